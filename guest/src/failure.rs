@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::json::from_json;
 use crate::text::one_line;
 use crate::wit::{Ending, EndingClass, HoldKind, Moment, Role, Stop};
 use crate::words::words;
+use shallow_json::from_json;
 
 /// A generation is one attempt and one retry.
 pub const ATTEMPTS_PER_GENERATION: u8 = 2;

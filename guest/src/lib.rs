@@ -15,7 +15,6 @@ mod failure;
 mod flow;
 mod history;
 mod index;
-mod json;
 mod names;
 mod output;
 mod prompt;

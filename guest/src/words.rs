@@ -35,8 +35,8 @@ macro_rules! words {
             }
         }
 
-        impl $crate::json::FromJson for $type {
-            fn from_json(json: $crate::json::Json) -> Option<Self> {
+        impl shallow_json::FromJson for $type {
+            fn from_json(json: shallow_json::Json) -> Option<Self> {
                 $crate::words::Word::from_word(&json.text()?)
             }
         }

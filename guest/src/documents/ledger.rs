@@ -5,9 +5,9 @@ use super::{Field, decode, inert, lines};
 use crate::clock::date;
 use crate::error::{Result, refuse};
 use crate::index::Index;
-use crate::json::Json;
 use crate::text::one_line;
 use crate::wit::{Entry, Gate, Moment};
+use shallow_json::Json;
 
 pub const NAME: &str = "the ledger of deferred work";
 const VALUE_CHARS_MAX: usize = 1500;

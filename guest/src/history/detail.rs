@@ -4,9 +4,9 @@
 use serde::Serialize;
 
 use crate::failure::Failure;
-use crate::json::{FromJson, Json, from_json};
 use crate::review::{Finding, Report};
 use crate::wit::{Gate, Role, Step, Usage};
+use shallow_json::{FromJson, Json, from_json};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::detail::Detail;
-use crate::json::{FromJson, Json, Object};
 use crate::names::{is_identifier, normal_plan};
 use crate::text::sha256;
 use crate::wit::{Gate, Step};
 use crate::words::{Word, words};
+use shallow_json::{FromJson, Json, Object};
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const ROW_BYTES_MAX: usize = 8 << 20;

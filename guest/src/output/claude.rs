@@ -2,8 +2,8 @@
 
 use super::problem::Problem;
 use super::reading::{Reading, begins_with};
-use crate::json::Object;
 use crate::wit::{EndingClass, Usage};
+use shallow_json::Object;
 
 pub fn read(line: &[u8], reading: &mut Reading) {
     if line.starts_with(br#"{"type":"user""#) && begins_with(line, r#""tool_use_id":"#) {

@@ -2,7 +2,7 @@
 
 use super::problem::Problem;
 use super::reading::{Reading, begins_with};
-use crate::json::Object;
+use shallow_json::Object;
 
 pub fn read(line: &[u8], reading: &mut Reading) {
     if line.starts_with(br#"{"type":"item.completed""#) && begins_with(line, r#""type":"command_execution""#) {

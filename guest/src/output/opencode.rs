@@ -2,12 +2,12 @@
 
 use super::problem::Problem;
 use super::reading::Reading;
-use crate::json::Object;
 use crate::wit::EndingClass;
+use shallow_json::Object;
 
 pub fn read(line: &[u8], reading: &mut Reading) {
     let event = if line.starts_with(br#"{"type":"tool_use""#) {
-        Object::parse(r#"{"type":"tool_use"}"#).ok()
+        Object::parse(r#"{"type":"tool_use"}"#)
     } else {
         Object::from_bytes(line)
     };

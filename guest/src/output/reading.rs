@@ -1,9 +1,9 @@
 //! What a stream of events has said so far, in terms that all formats share.
 
 use super::problem::Problem;
-use crate::json::Object;
 use crate::text::{Tail, clip};
 use crate::wit::Usage;
+use shallow_json::Object;
 
 /// Every CLI puts the keys that tell a tool result from other events this near the start.
 const SNIFF_BYTES: usize = 192;

@@ -1,8 +1,8 @@
 use serde::Serialize;
 
-use crate::json::from_json;
 use crate::text::{one_line, printable};
 use crate::wit::{self, FindingState, Gate, Severity};
+use shallow_json::from_json;
 
 const TITLE_CHARS_MAX: usize = 200;
 

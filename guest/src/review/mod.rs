@@ -14,9 +14,9 @@ use self::payload::{Mark, Payload};
 use self::routing::{Echoes, Routing};
 use crate::change::Change;
 use crate::index::Index;
-use crate::json::from_json;
 use crate::text::{last_bytes, printable};
 use crate::wit::{Ending, FindingState, Format, Gate, Severity, Step};
+use shallow_json::from_json;
 
 /// Far above any real review. Past them a report is refused whole, never cut.
 const FINDINGS_MAX: usize = 5000;

@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::routing::{Echoes, essence, is_quotation, lead, verdict_word};
 use super::{Answer, FINDINGS_MAX, Finding, PidexFields, Unusable};
 use crate::index::Index;
-use crate::json::{Json, Object};
 use crate::prompt::is_example;
 use crate::text::{one_line, printable};
 use crate::wit::{Gate, Severity};
+use shallow_json::{Json, Object};
 
 const TAG: &str = "pidex-review-outcome-v1";
 const PATH_CHARS_MAX: usize = 500;

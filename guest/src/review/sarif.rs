@@ -5,16 +5,16 @@ use percent_encoding::percent_decode_str;
 use super::{FINDINGS_MAX, Finding, Hearing, Report, Unusable};
 use crate::change::Change;
 use crate::index::Index;
-use crate::json::Object;
 use crate::text::one_line;
 use crate::wit::{FindingState, Severity};
+use shallow_json::Object;
 
 pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
     let unreadable = || match hearing.ending.exit_code {
         Some(0) => Unusable::Malformed("its output is not a SARIF report with results".to_owned()),
         _ => hearing.bad_exit(),
     };
-    let log = Object::parse(&hearing.ending.reply).map_err(|_| unreadable())?;
+    let log = Object::parse(&hearing.ending.reply).ok_or_else(unreadable)?;
     let touched = hearing.change.map(Touched::by);
     let (mut findings, mut runs, mut results) = (Vec::new(), 0, 0);
     for run in log.get("runs").items().ok_or_else(unreadable)? {

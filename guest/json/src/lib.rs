@@ -3,6 +3,10 @@
 //! Agents change the shape of their output without notice, so a field of an unexpected type reads
 //! as absent and does not spoil the rest. Nothing is built for the parts that nobody asks for,
 //! which bounds memory, and one reader for all types keeps the component small.
+//!
+//! This is a crate of its own so that it can be optimised for speed, and the rest for size.
+
+mod strict;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,7 +14,7 @@ use std::fmt;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::text::without_bom;
+pub use self::strict::FromJson;
 
 /// The text of one valid JSON value.
 #[derive(Clone, Copy)]
@@ -46,7 +50,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn object(self) -> Option<Object<'a>> {
-        self.0.starts_with('{').then(|| Object::parse(self.0).ok())?
+        self.0.starts_with('{').then(|| Object::parse(self.0))?
     }
 
     pub fn items(self) -> Option<impl Iterator<Item = Self>> {
@@ -69,14 +73,13 @@ impl<'a> Json<'a> {
 }
 
 impl<'a> Object<'a> {
-    pub fn parse(text: &'a str) -> serde_json::Result<Self> {
-        let mut from = serde_json::Deserializer::from_str(without_bom(text));
-        let object = from.deserialize_map(Members)?;
-        from.end().map(|()| object)
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let mut from = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+        from.deserialize_map(Members).ok().filter(|_| from.end().is_ok())
     }
 
     pub fn from_bytes(bytes: &'a [u8]) -> Option<Self> {
-        Self::parse(std::str::from_utf8(bytes).ok()?).ok()
+        Self::parse(std::str::from_utf8(bytes).ok()?)
     }
 
     pub fn members(&self) -> &[(Json<'a>, Json<'a>)] {
@@ -139,75 +142,5 @@ impl Visitor<'_> for Lossy {
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
         Ok(String::from_utf8_lossy(bytes).into_owned())
-    }
-}
-
-/// The strict reading, for what we stored ourselves: `None` unless all of it is as expected.
-pub trait FromJson: Sized {
-    fn from_json(json: Json) -> Option<Self>;
-}
-
-/// Reads a struct whose keys are the names of its fields.
-macro_rules! from_json {
-    ($type:ident { $($field:ident),+ $(,)? }) => {
-        impl $crate::json::FromJson for $type {
-            fn from_json(json: $crate::json::Json) -> Option<Self> {
-                let object = json.object()?;
-                Some(Self { $($field: object.get(stringify!($field)).read()?),+ })
-            }
-        }
-    };
-}
-pub(crate) use from_json;
-
-macro_rules! from_literal {
-    ($($type:ty),+) => {$(
-        impl FromJson for $type {
-            fn from_json(json: Json) -> Option<Self> {
-                json.0.parse().ok()
-            }
-        }
-    )+};
-}
-from_literal!(bool, u8, u16, u32, u64);
-
-impl FromJson for f64 {
-    fn from_json(json: Json) -> Option<Self> {
-        serde_json::from_str(json.0).ok()
-    }
-}
-
-impl FromJson for String {
-    fn from_json(json: Json) -> Option<Self> {
-        json.text().map(Cow::into_owned)
-    }
-}
-
-impl<T: FromJson> FromJson for Option<T> {
-    fn from_json(json: Json) -> Option<Self> {
-        if json.is_null() { Some(None) } else { json.read().map(Some) }
-    }
-}
-
-impl<T: FromJson> FromJson for Box<T> {
-    fn from_json(json: Json) -> Option<Self> {
-        json.read().map(Box::new)
-    }
-}
-
-impl<T: FromJson> FromJson for Vec<T> {
-    fn from_json(json: Json) -> Option<Self> {
-        let mut all = Self::new();
-        for item in json.items()? {
-            all.push(item.read()?);
-        }
-        Some(all)
-    }
-}
-
-impl<A: FromJson, B: FromJson> FromJson for (A, B) {
-    fn from_json(json: Json) -> Option<Self> {
-        let mut items = json.items()?;
-        Some((items.next()?.read()?, items.next()?.read()?))
     }
 }
