@@ -1,6 +1,6 @@
 //! The fuzz targets run the same checks, on the same simulated host, as the guest's tests.
 
-#[path = "../../guest/tests/policy/support/mod.rs"]
+#[path = "../../guest/tests/support/mod.rs"]
 mod support;
 
 pub use support::*;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::bindings::exports::review_budget::policy::{documents, lifecycle, naming, output};
+use crate::bindings::exports::review_budget::policy::{documents, lifecycle, naming, output, stops};
 use crate::error::Result;
 use crate::wit::*;
 use crate::{Plan, Secrets, Survey, Transcript, archive, ledger};
@@ -20,6 +20,14 @@ impl lifecycle::Guest for Component {
 
     fn check_settings(settings: Settings) -> Result<()> {
         settings.check_ready()
+    }
+
+    fn built_in_providers() -> Vec<String> {
+        crate::built_in_providers()
+    }
+
+    fn require_person(caller: Caller) -> Result<()> {
+        crate::require_person(caller)
     }
 
     fn withhold(scope: Scope, files: Vec<TouchedFile>) -> Vec<Withholding> {
@@ -110,6 +118,10 @@ impl naming::Guest for Component {
         crate::remote_name(&url)
     }
 
+    fn choose_base(branches: Branches) -> Option<Vec<String>> {
+        crate::choose_base(&branches)
+    }
+
     fn registry_root(entry: Vec<u8>, id: String, archives: String) -> Result<String> {
         crate::registry_root(&entry, &id, &archives)
     }
@@ -130,6 +142,16 @@ impl naming::GuestSurvey for RefCell<Survey> {
 
     fn finish(&self) -> Contents {
         self.borrow_mut().finish()
+    }
+}
+
+impl stops::Guest for Component {
+    fn before_stop(stop: Stopping, last: LastStop) -> Option<StopReview> {
+        crate::before_stop(stop, last)
+    }
+
+    fn after_stop(stop: Stopping, outcome: Outcome) -> (Response, LastStop) {
+        crate::after_stop(stop, &outcome)
     }
 }
 

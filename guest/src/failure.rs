@@ -167,11 +167,12 @@ impl Failure {
 
     /// What happened and what to mend, for a person.
     pub fn explain(&self, role: Role, provider: &str) -> String {
-        let reason = self.reason.trim_end_matches('.');
+        let stop = if self.reason.ends_with(['.', '?', '!']) { "" } else { "." };
+        let reason = format!("{}{stop}", self.reason);
         let what = match self.cause {
-            Cause::Decision => format!("The {role} {provider} needs a decision: {reason}."),
-            Cause::Fence | Cause::Conflict => format!("The {role} {provider} finished, but {reason}."),
-            cause => format!("The {role} {provider} failed ({cause}): {reason}."),
+            Cause::Decision => format!("The {role} {provider} needs a decision: {reason}"),
+            Cause::Fence | Cause::Conflict => format!("The {role} {provider} finished, but {reason}"),
+            cause => format!("The {role} {provider} failed ({cause}): {reason}"),
         };
         self.cause.remedy().map_or_else(|| what.clone(), |remedy| format!("{what} {remedy}."))
     }

@@ -16,14 +16,13 @@ impl Index {
         index
     }
 
-    /// Returns the position that the name had before.
-    pub fn set(&mut self, name: &str, position: usize) -> Option<usize> {
-        self.0.insert(name.to_owned(), position)
+    pub fn set(&mut self, name: &str, position: usize) {
+        self.0.insert(name.to_owned(), position);
     }
 
-    /// Returns whether the name is new.
+    /// For an index that serves as a set. Returns whether the name is new.
     pub fn add(&mut self, name: &str) -> bool {
-        !self.has(name) && self.set(name, self.0.len()).is_none()
+        self.0.insert(name.to_owned(), 0).is_none()
     }
 
     pub fn get(&self, name: &str) -> Option<usize> {

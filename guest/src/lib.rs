@@ -5,6 +5,7 @@
 //! exploration and the fuzzers can run natively. Hosts always load the component.
 
 mod authority;
+mod base;
 mod change;
 mod clock;
 mod documents;
@@ -23,16 +24,21 @@ mod review;
 mod scope;
 mod secrets;
 mod settings;
+mod stops;
 mod text;
+mod usage;
 mod words;
 
 pub use authority::{Survey, choose_authority, registry_root};
+pub use base::choose_base;
 pub use documents::{archive, ledger, spec};
-pub use flow::Plan;
+pub use flow::{Plan, require_person};
 pub use names::{branch_plan, plan_id, project_key, remote_name, successor_id};
 pub use output::Transcript;
+pub use providers::built_in_providers;
 pub use scope::withhold;
 pub use secrets::Secrets;
+pub use stops::{after_stop, before_stop};
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod bindings {
@@ -48,13 +54,14 @@ pub mod wit {
     };
     pub use policy::documents::{ArchiveItem, Entry};
     pub use policy::lifecycle::{Admission, Identity, Provenance, Withholding};
-    pub use policy::naming::{Candidate, Contents, PlanName};
+    pub use policy::naming::{Branches, Candidate, Contents, PlanName};
     pub use policy::output::{Channel, Exit, Progress};
     pub use policy::reports::{Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, Outcome, Status};
     pub use policy::requests::{
         Caller, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request, Resume, Run,
         Scope, Settings, Succession, Workspace,
     };
+    pub use policy::stops::{LastStop, Response, StopReview, Stopping};
     pub use policy::types::{
         Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Format, Gate, Head, Limits, Moment, Role,
         Severity, Step, Stop, Usage,

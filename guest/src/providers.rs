@@ -17,6 +17,10 @@ pub const BUILT_IN: [(&str, Format); 5] = [
     ("opencode", Format::Opencode),
 ];
 
+pub fn built_in_providers() -> Vec<String> {
+    BUILT_IN.map(|(name, _)| name.to_owned()).into()
+}
+
 fn built_in_format(name: &str) -> Option<Format> {
     BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, format)| *format)
 }

@@ -1,14 +1,20 @@
 //! Masks credentials in text that agents wrote.
 //!
-//! A mask never swallows a quote or a backslash, so JSON stays JSON.
+//! A mask never swallows a quote or half of an escape, so JSON stays JSON.
 
-const MASK: &str = "[masked]";
+use crate::text::printable;
+
+pub const MASK: &str = "[masked]";
 
 /// A shorter value, such as `true`, would mask ordinary words.
 const KNOWN_VALUE_BYTES_MIN: usize = 8;
 const PREFIXED_KEY_BYTES_MIN: usize = 16;
 
 const SECRET_NAMES: &[&str] = &["key", "token", "secret", "password", "passwd", "credential", "credentials"];
+/// How the names of variables end that may hold the path of a credential.
+const PATH_NAMES: &[&str] = &["_file", "_path", "_dir", "_credentials"];
+/// What starts a terminal's colour code, as it is and in JSON.
+const COLOUR_STARTS: [&str; 2] = ["\u{1b}[", "\\u001b["];
 const KEY_PREFIXES: &[&str] = &[
     "sk-",
     "sk_live_",
@@ -44,17 +50,16 @@ impl Secrets {
             let name = name.to_ascii_lowercase();
             let is_named = |part: &str| SECRET_NAMES.contains(&part) || part.ends_with("password") || part == "apikey";
             // `GIT_CONFIG_KEY_0` names a setting, and a path is not what it points to.
-            let is_pointer = name.starts_with("git_config_") || value.starts_with('/');
+            let is_path = value.starts_with('/') && PATH_NAMES.iter().any(|end| name.ends_with(end));
+            let is_pointer = name.starts_with("git_config_") || is_path;
             name.split('_').any(is_named) && !is_pointer && value.len() >= KNOWN_VALUE_BYTES_MIN
         };
         Self { values: environment.into_iter().filter(is_secret).map(|(_, value)| value).collect() }
     }
 
     pub fn mask(&self, text: &str) -> String {
-        let text = self.values.iter().fold(mask_private_keys(text), |text, value| {
-            if text.contains(value) { text.replace(value, MASK) } else { text }
-        });
-        mask_words(&text)
+        let text = self.values.iter().fold(mask_private_keys(text), |text, value| text.replace(value, MASK));
+        mask_words(&mask_url_passwords(&text))
     }
 }
 
@@ -74,6 +79,31 @@ fn mask_private_keys(mut text: &str) -> String {
     out + text
 }
 
+fn mask_url_passwords(text: &str) -> String {
+    let mask = |after_scheme: &str| {
+        let authority = after_scheme.split(|c: char| c.is_whitespace() || "/\"'\\`".contains(c)).next()?;
+        let (credentials, _) = authority.rsplit_once('@')?;
+        let (user, _) = credentials.split_once(':')?;
+        Some(format!("{user}:{MASK}{}", &after_scheme[credentials.len()..]))
+    };
+    let mut pieces = text.split("://");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |out, piece| out + "://" + mask(piece).as_deref().unwrap_or(piece))
+}
+
+/// Where the next word starts. The letters and digits of an escape are no part of one.
+fn word_start(text: &str) -> Option<usize> {
+    let mut rest = text;
+    while !rest.starts_with(is_word_char) {
+        let code = COLOUR_STARTS.iter().find_map(|start| rest.strip_prefix(start));
+        let parameters = code.map(|code| code.trim_start_matches(|c| matches!(c, '0'..='?')));
+        let mut chars = parameters.or(rest.strip_prefix('\\')).unwrap_or(rest).chars();
+        chars.next()?;
+        rest = chars.as_str();
+    }
+    Some(text.len() - rest.len())
+}
+
 fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.+".contains(c)
 }
@@ -82,17 +112,13 @@ fn mask_words(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     let mut previous = "";
     let mut rest = text;
-    while let Some(mut start) = rest.find(is_word_char) {
-        // In JSON, the letter of `\n` is not the start of a word.
-        start += usize::from(rest[..start].ends_with('\\'));
+    while let Some(start) = word_start(rest) {
         let (gap, from_word) = rest.split_at(start);
         let is_value = introduces_secret(previous, gap);
         let in_word = |c| is_word_char(c) || (is_value && "/=!#$%^*@~".contains(c));
         let (word, after) = from_word.split_at(from_word.find(|c| !in_word(c)).unwrap_or(from_word.len()));
-        let in_url =
-            gap == ":" && after.starts_with('@') && out.strip_suffix(previous).is_some_and(|s| s.ends_with("://"));
         out.push_str(gap);
-        let is_secret = in_url || is_prefixed_key(word) || (is_value && looks_random(word));
+        let is_secret = is_prefixed_key(word) || (is_value && looks_random(word));
         out.push_str(if is_secret { MASK } else { word });
         // In `KEY: str = "…"`, the name is two words before the value.
         let is_type = is_value && gap.trim() == ":" && after.trim_start_matches(' ').starts_with('=');
@@ -107,14 +133,18 @@ fn is_prefixed_key(word: &str) -> bool {
 
 /// Whether `name` and what follows it, such as `password: `, lead up to a credential.
 fn introduces_secret(name: &str, gap: &str) -> bool {
-    if gap == " " {
-        return name.eq_ignore_ascii_case("bearer");
+    let name = name.to_ascii_lowercase();
+    // A bare `key` is usually a dictionary's.
+    let is_named = name != "key" && SECRET_NAMES.iter().any(|end| name.ends_with(end));
+    if !is_named && name != "bearer" {
+        return false;
     }
-    let sign = gap.trim_matches([' ', '"', '\'', '\\', '`']);
-    (matches!(sign, "=" | ":" | ":=" | "=>") || (sign.is_empty() && gap.starts_with(' '))) && {
-        let name = name.to_ascii_lowercase();
-        // A bare `key` is usually a dictionary's.
-        name != "key" && SECRET_NAMES.iter().any(|end| name.ends_with(end))
+    let gap = printable(&gap.replace(COLOUR_STARTS[1], COLOUR_STARTS[0]));
+    match gap.trim_matches([' ', '"', '\'', '\\', '`']) {
+        // After one space, a sentence goes on.
+        _ if gap == " " => !is_named,
+        "" => gap.starts_with(' '),
+        sign => matches!(sign, "=" | ":" | ":=" | "=>"),
     }
 }
 

@@ -3,9 +3,10 @@
 use crate::error::{Result, refuse};
 use crate::failure::WAIT_MS_DEFAULT;
 use crate::history::detail::Route;
+use crate::index::Index;
 use crate::providers::{self, BUILT_IN};
 use crate::scope::Exclusion;
-use crate::wit::{Format, Gate, GateSettings, Limits, OnTimeout, Provider, Role, Settings};
+use crate::wit::{ErrorCode, Format, Gate, GateSettings, Limits, OnTimeout, Provider, Role, Settings};
 
 const TIMEOUT_MS_DEFAULT: u64 = 30 * 60 * 1000;
 const STALL_MS_DEFAULT: u64 = 10 * 60 * 1000;
@@ -13,6 +14,13 @@ const LANES_MAX: usize = 8;
 
 impl Limits {
     pub(crate) const NONE: Self = Self { timeout_ms: None, stall_ms: None, turns: None, tokens: None, cost_usd: None };
+
+    pub(crate) fn check(self, subject: &str) -> Result<()> {
+        if self.timeout_ms == Some(0) {
+            refuse!(ConfigurationInvalid, "the timeout of {subject} is zero or off; give a long one, such as 24h");
+        }
+        Ok(())
+    }
 
     pub(crate) fn or_defaults(self, format: Format) -> Self {
         // A provider that prints only at the end is silent while it works.
@@ -22,16 +30,36 @@ impl Limits {
 }
 
 impl Settings {
-    pub fn check_ready(&self) -> Result<()> {
-        self.check()?;
-        let gates = if self.gates.is_empty() { &[Gate::CodeReview][..] } else { &self.gates };
-        gates.iter().try_for_each(|gate| self.primary_route(*gate, Role::Reviewer).map(drop))
+    pub fn check_ready(self) -> Result<()> {
+        let settings = self.in_lower_case();
+        settings.check()?;
+        let gates = if settings.gates.is_empty() { &[Gate::CodeReview][..] } else { &settings.gates };
+        gates.iter().try_for_each(|gate| settings.primary_route(*gate, Role::Reviewer).map(drop))
+    }
+
+    /// Providers' names ignore letter case.
+    pub(crate) fn in_lower_case(mut self) -> Self {
+        self.providers.iter_mut().for_each(|provider| provider.name.make_ascii_lowercase());
+        for GateSettings { reviewer, corrector, secondary, adjudicator, .. } in &mut self.gate_settings {
+            let names = secondary.iter_mut().chain([reviewer, corrector, adjudicator].into_iter().flatten());
+            names.for_each(|name| name.make_ascii_lowercase());
+        }
+        self
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        let mut names = Index::default();
         for provider in &self.providers {
             providers::check(provider)?;
+            if !names.add(&provider.name) {
+                refuse!(
+                    ConfigurationInvalid,
+                    "two providers are named `{}`; letter case does not count",
+                    provider.name
+                );
+            }
         }
+        self.verify_limits().check("a verify command")?;
         for pattern in self.workspace.iter().flat_map(|workspace| &workspace.scope.exclude) {
             Exclusion::parse(pattern)?;
         }
@@ -58,6 +86,7 @@ impl Settings {
                     "the {gate} gate uses `salvage-if-done`, which needs at least one `verify` command"
                 );
             }
+            settings.limits.check(&format!("the {gate} gate"))?;
             if settings.salvage_after == Some(0) {
                 refuse!(ConfigurationInvalid, "`salvage_after` of the {gate} gate must be at least 1");
             }
@@ -87,7 +116,7 @@ impl Settings {
                 .map(|provider| provider.name.as_str())
                 .chain(BUILT_IN.map(|(name, _)| name))
                 .collect();
-            crate::wit::ErrorCode::ConfigurationInvalid
+            ErrorCode::ConfigurationInvalid
                 .because(format!("there is no provider `{name}`; there are {}", known.join(", ")))
         })
     }
@@ -101,7 +130,7 @@ impl Settings {
         let GateSettings { reviewer, corrector, .. } = self.gate(gate);
         let can_correct = |name: &String| self.provider(name).is_ok_and(|provider| provider.format().is_agent());
         let named = if role == Role::Corrector { corrector.or(reviewer.filter(can_correct)) } else { reviewer };
-        let installed = || BUILT_IN.iter().map(|(name, _)| (*name).to_owned()).find(|name| self.is_usable(name));
+        let installed = || providers::built_in_providers().into_iter().find(|name| self.is_usable(name));
         match named.or_else(installed) {
             Some(name) => self.route(&name),
             None => refuse!(NoAgent, "no {role} is configured for the {gate} gate, and no agent CLI is installed"),

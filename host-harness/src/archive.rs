@@ -103,8 +103,7 @@ impl Archive<'_> {
 
     fn lock(&self) -> Result<(Option<FolderLock>, Lock)> {
         let harness = self.harness;
-        let ours = Lock::acquire(&harness.state_for("locks").join(".archive"), |waited| waited < PATIENCE)?;
-        let ours = ours.ok_or_else(|| Error::Busy("the archive".to_owned()))?;
+        let ours = Lock::within(&harness.state_for("locks").join(".archive"), PATIENCE, "the archive")?;
         Ok((
             self.is_pidexs.then(|| FolderLock::acquire(&harness.files.archive_lock(), &harness.key)).transpose()?,
             ours,

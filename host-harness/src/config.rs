@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -135,27 +136,19 @@ impl Config {
     pub(crate) fn providers(&self) -> Vec<wit::Provider> {
         let provider = |(name, provider): (&String, &Provider)| {
             let Provider { command, args, format, model, shell } = provider.clone();
-            wit::Provider {
-                name: name.to_lowercase(),
-                command,
-                args,
-                format: format.map(|format| format.0),
-                model,
-                shell,
-            }
+            wit::Provider { name: name.clone(), command, args, format: format.map(|format| format.0), model, shell }
         };
         self.provider.iter().map(provider).collect()
     }
 
     pub(crate) fn gate_settings(&self, gate: Gate) -> wit::GateSettings {
         let config = self.gate.get(&Choice(gate)).cloned().unwrap_or_default();
-        let name = |name: String| name.to_lowercase();
         wit::GateSettings {
             gate,
-            reviewer: config.reviewer.map(name),
-            corrector: config.corrector.map(name),
-            secondary: config.secondary.into_iter().map(name).collect(),
-            adjudicator: config.adjudicator.map(name),
+            reviewer: config.reviewer,
+            corrector: config.corrector,
+            secondary: config.secondary,
+            adjudicator: config.adjudicator,
             limits: wit::Limits {
                 timeout_ms: config.timeout.map(Period::millis),
                 stall_ms: config.stall.map(Period::millis),
@@ -245,9 +238,9 @@ impl PartialOrd for Choice<Gate> {
     }
 }
 
-/// A length of time, such as `90s`, `30m` or `2h`.
+/// A length of time, such as `90s`, `30m` or `2h`; `off` is zero.
 #[derive(Clone, Copy, JsonSchema)]
-pub(crate) struct Period(#[schemars(with = "String")] Duration);
+pub struct Period(#[schemars(with = "String")] Duration);
 
 impl Period {
     pub fn millis(self) -> u64 {
@@ -255,16 +248,23 @@ impl Period {
     }
 }
 
+impl FromStr for Period {
+    type Err = humantime::DurationError;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        // In capitals, `M` would be months.
+        match &*text.trim().to_lowercase() {
+            "off" => Ok(Self(Duration::ZERO)),
+            text => humantime::parse_duration(text).map(Self),
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for Period {
     fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
         let value = toml::Value::deserialize(from)?;
-        // In capitals, `M` would be months.
-        let duration = match value.as_str().map(|text| text.trim().to_lowercase()).as_deref() {
-            Some("off") => Some(Duration::ZERO),
-            text => text.and_then(|text| humantime::parse_duration(text).ok()),
-        };
-        duration
-            .map(Self)
+        let period = value.as_str().and_then(|text| text.parse().ok());
+        period
             .ok_or_else(|| D::Error::custom(format!("{value} is not a time with a unit, such as \"90s\" or \"30m\",")))
     }
 }

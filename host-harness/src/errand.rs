@@ -1,39 +1,35 @@
 //! Ordinary work. It has no history, so a held errand waits in a file of its own.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
 
 use crate::durable::{self, Access};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::harness::Harness;
 use crate::session::{Observer, Session};
-use crate::wit::{Errand, Event, EventKind, Goal, Outcome, Resume};
-use crate::words::Word;
+use crate::wit::{Action, Errand, Goal, Outcome, Reply, Resume};
 
 impl Harness {
-    pub(crate) fn errand(&self, errand: Errand, observe: &mut Observer) -> Result<Outcome> {
+    /// `held` is the file that it waited in, if it is being resumed.
+    pub(crate) fn errand(&self, errand: Errand, mut held: Option<&Path>, observe: &mut Observer) -> Result<Outcome> {
         let mut session = Session::for_errand(self)?;
-        let outcome = session.run(Goal::Errand(errand.clone()), observe)?;
-        let Some(hold) = &outcome.hold else { return Ok(outcome) };
-        if let Some(id) = &hold.id {
+        session.begin(Goal::Errand(errand.clone()), self.settings(true)?)?;
+        let mut reply = Reply::Done;
+        let outcome = loop {
+            let action = session.next(&reply, observe)?;
+            // The hold stands until something is launched, and works once.
+            if let Some(held) = held.take_if(|_| matches!(action, Action::Start(_))) {
+                fs::remove_file(held).or_cannot("remove", held)?;
+            }
+            reply = match action {
+                Action::Finish(result) => break result?,
+                action => session.perform(action, observe)?,
+            };
+        };
+        if let Some(id) = outcome.hold.as_ref().and_then(|hold| hold.id.as_ref()) {
             durable::replace(&self.held_errand(id), &serde_json::to_vec(&errand).unwrap_or_default(), Access::Private)?;
         }
-        let event = Event {
-            sequence: 0,
-            time: format!("{:.3}", jiff::Timestamp::now()),
-            kind: EventKind::Hold,
-            gate: None,
-            step: None,
-            attempt: None,
-            provider: None,
-            code: Some(hold.kind.shout()),
-            summary: hold.reason.clone(),
-            usage: Some(outcome.usage),
-            elapsed_ms: None,
-            attention: true,
-            findings: Vec::new(),
-        };
-        session.notify(&event, observe);
         Ok(outcome)
     }
 
@@ -43,19 +39,14 @@ impl Harness {
             return Ok(None);
         }
         let held = self.held_errand(&resume.hold_id);
-        let claimed = held.with_extension("resumed");
-        // Of two racing resumes, one renames it.
-        if fs::rename(&held, &claimed).if_exists("claim", &held)?.is_none() {
+        let Some(file) = File::open(&held).if_exists("read", &held)? else { return Ok(None) };
+        // Of two racing resumes, one gets the lock while the file still has its name.
+        if file.try_lock().is_err() || !held.exists() {
             return Ok(None);
         }
-        let errand: Errand = serde_json::from_slice(&durable::read(&claimed)?.unwrap_or_default())
-            .map_err(Into::into)
-            .or_cannot("read", &claimed)?;
-        let result = self.errand(Errand { resume: Some(resume.clone()), ..errand }, observe);
-        // A refusal launched nothing, so the hold stands.
-        if matches!(result, Err(Error::Refused(_))) { fs::rename(&claimed, &held) } else { fs::remove_file(&claimed) }
-            .or_cannot("release", &claimed)?;
-        result.map(Some)
+        let errand: Errand =
+            serde_json::from_reader(BufReader::new(&file)).map_err(Into::into).or_cannot("read", &held)?;
+        self.errand(Errand { resume: Some(resume.clone()), ..errand }, Some(&held), observe).map(Some)
     }
 
     fn held_errand(&self, hold_id: &str) -> PathBuf {

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::durable;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 
 const POLL_MIN: Duration = Duration::from_micros(250);
 const POLL_MAX: Duration = Duration::from_millis(20);
@@ -16,6 +16,11 @@ const POLL_MAX: Duration = Duration::from_millis(20);
 pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock")] File);
 
 impl Lock {
+    /// `Error::Busy`, naming the `subject`, once patience ends.
+    pub fn within(path: &Path, patience: Duration, subject: &str) -> Result<Self> {
+        Self::acquire(path, |waited| waited < patience)?.ok_or_else(|| Error::Busy(subject.to_owned()))
+    }
+
     /// Waits for as long as `keeps_waiting` says, which gets the time waited so far.
     pub fn acquire(path: &Path, keeps_waiting: impl FnMut(Duration) -> bool) -> Result<Option<Self>> {
         durable::scratch_folder(path.parent().unwrap_or(path))?;

@@ -1,16 +1,20 @@
 //! Tools for operators. Each can say what it would do, keeps a copy of what it changes, and
 //! records that in the history.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::durable::{self, Access};
 use crate::error::{Error, Result};
-use crate::harness::{Harness, Purpose};
+use crate::harness::Harness;
+use crate::locate::{Located, Purpose};
 use crate::lock::Lock;
-use crate::records::exactly;
 use crate::session::{Progress, Session};
 use crate::store::pidex_lock::{self, State};
-use crate::wit::{Caller, ErrorCode, Goal};
+use crate::wit::{ErrorCode, Goal, PlanName};
+
+const UNLOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// One plan's health.
 pub struct Checked {
@@ -35,40 +39,32 @@ pub struct Repair {
 impl Harness {
     /// Checks the chain, the pointer and the snapshots of one plan or of all. Changes nothing.
     pub fn verify(&self, plan: Option<&str>) -> Result<Vec<Checked>> {
-        let mut plans = plan.map_or_else(|| self.plans(), |plan| Ok(vec![plan.to_owned()]))?;
-        if let (None, Ok(repository)) = (plan, self.repository_with_commit()) {
-            // Git may remember a plan that the store has lost.
-            let lost: Vec<_> = repository
-                .pinned_plans()?
-                .into_iter()
-                .filter(|pinned| !plans.iter().any(|plan| plan.split('+').next() == Some(pinned)))
-                .collect();
-            plans.extend(lost);
+        if plan.is_some() {
+            return Ok(vec![self.check(self.plan_name(plan)?)?]);
         }
+        let mut names = self.plans()?.iter().map(|id| self.exact_name(id)).collect::<Result<Vec<_>>>()?;
+        if let Ok(repository) = self.repository_with_commit() {
+            // Git may remember a plan that the store has lost.
+            let stored: HashSet<_> = names.iter().map(|name| name.first.clone()).collect();
+            let lost = repository.pinned_plans()?.into_iter().filter(|first| !stored.contains(first));
+            names.extend(lost.map(|first| PlanName { first, place: None }));
+        }
+        names.into_iter().map(|name| self.check(name)).collect()
+    }
+
+    fn check(&self, name: PlanName) -> Result<Checked> {
+        let Located { id, first, place, .. } = self.locate(name, Purpose::Glance)?;
         // Damage to a plan that has a successor can no longer matter, and has no repair.
-        let is_superseded = |name: &str| {
-            let name = self.policy.plan_id(name)??;
-            self.store().has(&self.policy.successor_id(&name.first, name.place.unwrap_or(1).saturating_add(1))?)
+        let is_superseded = self.has_successor(&first, place)?;
+        let mut problems: Vec<Error> = match self.summarise(PlanName { first, place: Some(place) }, Purpose::Check) {
+            Ok(outcome) => outcome.gates.into_iter().filter_map(|gate| gate.error).map(Error::from).collect(),
+            Err(error) => vec![error],
         };
-        let check = |name: String| {
-            let exact = if plan.is_some() { name.clone() } else { exactly(&name) };
-            let mut problems: Vec<Error> = match self.summarise(&exact, Purpose::Check) {
-                Ok(outcome) => outcome.gates.into_iter().filter_map(|gate| gate.error).map(Error::from).collect(),
-                Err(error) => vec![error],
-            };
-            if name.starts_with("plan-") {
-                let is_stuck = |lock: &_| matches!(pidex_lock::state(lock), Ok(State::Dead | State::Ownerless));
-                problems.extend(
-                    self.files
-                        .pidex_locks(&name)?
-                        .into_iter()
-                        .filter(|lock| is_stuck(lock.as_path()))
-                        .map(Error::LockUncertain),
-                );
-            }
-            Ok(Checked { is_superseded: is_superseded(&name)?, plan: name, problems })
-        };
-        plans.into_iter().map(check).collect()
+        if id.starts_with("plan-") {
+            let is_stuck = |lock: &PathBuf| matches!(pidex_lock::state(lock), Ok(State::Dead | State::Ownerless));
+            problems.extend(self.files.pidex_locks(&id).into_iter().filter(is_stuck).map(Error::LockUncertain));
+        }
+        Ok(Checked { plan: id, problems, is_superseded })
     }
 
     /// Drops a torn last row, and gives up attempts whose ending cannot be proved.
@@ -91,9 +87,9 @@ impl Harness {
         let outcome = session.run(Goal::Recover(apply), &mut |_| {})?;
         steps.extend(outcome.notes);
         // A split is explained, and left alone.
-        let is_split =
+        let is_beyond_repair =
             |error: &crate::wit::Error| matches!(error.code, ErrorCode::HistorySplit | ErrorCode::HistoryInvalid);
-        match outcome.gates.into_iter().filter_map(|gate| gate.error).find(is_split) {
+        match outcome.gates.into_iter().filter_map(|gate| gate.error).find(is_beyond_repair) {
             Some(error) if steps.is_empty() => Err(error.into()),
             _ => Ok(Repair { steps }),
         }
@@ -103,15 +99,13 @@ impl Harness {
     pub fn unlock(&self, plan: Option<&str>, apply: bool) -> Result<Repair> {
         self.require_person()?;
         // Only this tool removes such a lock, so while it runs alone no successor can take its place.
-        let alone = Lock::acquire(&self.state_for("locks").join(".unlock"), |waited| waited < Duration::from_secs(10))?;
-        let _alone = alone.ok_or_else(|| Error::Busy("this project's locks".to_owned()))?;
-        let (first, _) = self.plan_name(plan)?;
+        let _alone = Lock::within(&self.state_for("locks").join(".unlock"), UNLOCK_PATIENCE, "this project's locks")?;
         let mut steps = Vec::new();
-        for lock in self.files.pidex_locks(&first)? {
-            if pidex_lock::state(&lock)? == State::Live {
+        for lock in self.files.pidex_locks(&self.plan_name(plan)?.first) {
+            let state = pidex_lock::settled_state(&lock)?;
+            if state == State::Live {
                 return Err(Error::Busy(format!("{} (its owner is alive)", lock.display())));
-            }
-            if let Err(Error::LockUncertain(_)) = pidex_lock::await_release(&lock) {
+            } else if matches!(state, State::Dead | State::Ownerless) {
                 let copy = self
                     .files
                     .backup_path(lock.file_name().unwrap_or_default().to_string_lossy().trim_start_matches('.'));
@@ -143,16 +137,5 @@ impl Harness {
             }
         })?;
         Ok(Repair { steps: [outcome.notes, warnings].concat() })
-    }
-
-    /// For the tools that act before the component is asked anything.
-    pub(crate) fn require_person(&self) -> Result<()> {
-        if self.caller() != Caller::Person {
-            return Err(Error::refusal(
-                ErrorCode::CallerRefused,
-                "only a person can ask for that, and this is an agent's shell",
-            ));
-        }
-        Ok(())
     }
 }

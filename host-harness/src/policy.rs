@@ -1,89 +1,26 @@
 //! The component, behind plain methods. Every call has a limit on its time and memory.
 
 use std::cell::RefCell;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::rc::Rc;
 use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
-use wasmtime::component::{Component, Linker, ResourceAny};
-use wasmtime::{Engine, Store, StoreLimits, StoreLimitsBuilder};
+use wasmtime::component::{Linker, ResourceAny};
+use wasmtime::{Store, StoreLimits, StoreLimitsBuilder};
 
-use self::bindings::{Policy as Exports, PolicyPre};
-use self::wit::*;
 use crate::error::{Error, Result};
+use crate::wit::bindings::{Policy as Exports, PolicyPre};
+use crate::wit::{self, *};
 
 /// The component, for hosts that load it themselves.
 pub const COMPONENT: &[u8] = include_bytes!("../component/review-budget.wasm");
-const COMPILED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/component.cwasm"));
 
 /// The largest inputs that the component takes need about half of this.
 const MEMORY_BYTES_MAX: usize = 512 << 20;
 const CALL_SECONDS_MAX: u64 = 60;
 pub(crate) const CHUNK_BYTES: usize = 256 << 10;
-
-#[allow(unsafe_code)]
-mod bindings {
-    wasmtime::component::bindgen!({
-        path: "wit",
-        world: "policy",
-        additional_derives: [PartialEq, serde::Serialize, serde::Deserialize],
-    });
-}
-
-/// The types of the component's interface. The `wit` folder documents them.
-#[allow(clippy::derivable_impls, reason = "the types are generated")]
-pub mod wit {
-    use super::bindings::exports::review_budget::policy;
-    pub use policy::actions::{
-        Action, Append, Audit, Diff, Job, Launch, Reply, SalvageCommit, Snapshot, SnapshotRequest, Source, Span,
-        TextFile, TouchedFile, Turn,
-    };
-    pub use policy::documents::{ArchiveItem, Entry};
-    pub use policy::lifecycle::{Admission, Identity, Provenance, Withholding};
-    pub use policy::naming::{Candidate, Contents, PlanName};
-    pub use policy::output::{Channel, Exit, Progress};
-    pub use policy::reports::{Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, Outcome, Status};
-    pub use policy::requests::{
-        Caller, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request, Resume, Run,
-        Scope, Settings, Succession, Workspace,
-    };
-    pub use policy::types::{
-        Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Format, Gate, Head, Limits, Moment, Role,
-        Severity, Step, Stop, Usage,
-    };
-
-    impl Default for Run {
-        fn default() -> Self {
-            Self {
-                gates: Vec::new(),
-                correction: Correction::Agent,
-                succession: Succession::Never,
-                occasion: None,
-                done: false,
-            }
-        }
-    }
-
-    impl Default for Limits {
-        fn default() -> Self {
-            Self { timeout_ms: None, stall_ms: None, turns: None, tokens: None, cost_usd: None }
-        }
-    }
-
-    impl Default for Provenance {
-        fn default() -> Self {
-            Self { pipeline_id: None, head: None, witnesses: Vec::new(), split: Vec::new(), fault: None }
-        }
-    }
-
-    impl Dispatch {
-        /// With the default identity, and no task or artifact.
-        pub fn new(gate: Gate, step: Step) -> Self {
-            Self { gate, step, run_family: None, attempt_id: None, task: None, artifact: None, done: false }
-        }
-    }
-}
 
 type State = Store<StoreLimits>;
 
@@ -100,10 +37,8 @@ fn linked() -> wasmtime::Result<PolicyPre<StoreLimits>> {
     if let Some(linked) = LINKED.get() {
         return Ok(linked.clone());
     }
-    let engine = Engine::new(&crate::engine::config())?;
-    #[allow(unsafe_code)]
-    // SAFETY: the build script made these bytes with this version of wasmtime and these settings.
-    let component = unsafe { Component::deserialize(&engine, COMPILED) }?;
+    let component = crate::compiled::load()?;
+    let engine = component.engine().clone();
     // The linker is empty: the component is granted nothing.
     let linked = PolicyPre::new(Linker::new(&engine).instantiate_pre(&component)?)?;
     thread::Builder::new().stack_size(64 << 10).spawn(move || {
@@ -170,6 +105,7 @@ impl Policy {
         fn successor_id => call_successor_id(first: &str, place: u32) -> String;
         fn project_key => call_project_key(path: &str) -> String;
         fn remote_name => call_remote_name(url: &str) -> String;
+        fn choose_base => call_choose_base(branches: &Branches) -> Option<Vec<String>>;
         fn registry_root => call_registry_root(entry: &[u8], id: &str, archives: &str) -> Answer<String>;
         fn choose_authority => call_choose_authority(project: &str, candidates: &[Candidate]) -> Answer<Option<u32>>;
     });
@@ -184,7 +120,14 @@ impl Policy {
 
     exports!(review_budget_policy_lifecycle {
         fn check_settings => call_check_settings(settings: &Settings) -> Answer<()>;
+        fn built_in_providers => call_built_in_providers() -> Vec<String>;
+        fn require_person => call_require_person(caller: Caller) -> Answer<()>;
         fn withhold => call_withhold(scope: &Scope, files: &[TouchedFile]) -> Vec<Withholding>;
+    });
+
+    exports!(review_budget_policy_stops {
+        fn before_stop => call_before_stop(stop: &Stopping, last: &LastStop) -> Option<StopReview>;
+        fn after_stop => call_after_stop(stop: &Stopping, outcome: &Outcome) -> (Response, LastStop);
     });
 
     /// Masks known forms of credentials, and those in this process's environment.
@@ -192,14 +135,14 @@ impl Policy {
         self.call(|exports, store| exports.review_budget_policy_output().call_mask(store, text, &self.environment()))
     }
 
-    pub fn survey(&self, stream: &[u8]) -> Result<Contents> {
+    pub fn survey(&self, stream: impl Read) -> Result<Contents> {
         let survey =
             self.own(|exports, store| exports.review_budget_policy_naming().survey().call_constructor(store))?;
-        for chunk in stream.chunks(CHUNK_BYTES) {
+        each_chunk(stream, "a stream of rows", |chunk| {
             survey.call(|exports, store, this| {
                 exports.review_budget_policy_naming().survey().call_read(store, this, chunk)
-            })?;
-        }
+            })
+        })?;
         survey.call(|exports, store, this| exports.review_budget_policy_naming().survey().call_finish(store, this))
     }
 
@@ -276,15 +219,20 @@ impl Transcript {
     });
 
     /// Feeds all that a reader yields.
-    pub fn feed_all(&self, channel: Channel, mut from: impl std::io::Read) -> Result<()> {
-        let mut buffer = vec![0; CHUNK_BYTES];
-        loop {
-            match from.read(&mut buffer) {
-                Ok(0) => return Ok(()),
-                Ok(length) => self.feed(channel, &buffer[..length])?,
-                Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
-                Err(source) => return Err(Error::Io { action: "read", path: "the provider's output".into(), source }),
-            }
+    pub fn feed_all(&self, channel: Channel, from: impl Read) -> Result<()> {
+        each_chunk(from, "the provider's output", |chunk| self.feed(channel, chunk))
+    }
+}
+
+fn each_chunk(from: impl Read, name: &str, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let mut from = BufReader::with_capacity(CHUNK_BYTES, from);
+    loop {
+        match from.fill_buf() {
+            Ok([]) => return Ok(()),
+            Ok(chunk) => take(chunk)?,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(source) => return Err(Error::Io { action: "read", path: name.into(), source }),
         }
+        from.consume(from.buffer().len());
     }
 }

@@ -1,14 +1,16 @@
 //! Reads what is on record: plans, their journals, their attempts' output, and what is left open.
 
+use crate::clock::utc_now;
 use crate::durable;
 use crate::error::{Error, Result};
 use crate::git::Repository;
-use crate::harness::{Harness, Purpose};
+use crate::harness::Harness;
+use crate::locate::Purpose;
 use crate::lock::Lock;
 use crate::process::AttemptFolder;
 use crate::session::{PLAN_PATIENCE, Session};
 use crate::store::Stored;
-use crate::wit::{Entry, Event, Goal, Moment, Outcome};
+use crate::wit::{Entry, Event, Goal, Outcome, PlanName};
 
 /// What an attempt was given and what it printed, with secrets masked.
 pub struct AttemptLog {
@@ -26,19 +28,23 @@ impl Harness {
 
     /// Where this very plan stands by its history alone, whatever is checked out.
     pub fn summary(&self, id: &str) -> Result<Outcome> {
-        self.summarise(&exactly(id), Purpose::Glance)
+        self.summarise(self.exact_name(id)?, Purpose::Glance)
     }
 
-    pub(crate) fn summarise(&self, plan: &str, purpose: Purpose) -> Result<Outcome> {
-        let mut settings = self.settings(false);
+    pub(crate) fn summarise(&self, name: PlanName, purpose: Purpose) -> Result<Outcome> {
+        let mut settings = self.settings(false)?;
         settings.workspace = None;
-        Session::open(self, Some(plan), purpose)?.run_with(Goal::Status, settings, &mut |_| {})
+        Session::open_named(self, name, purpose)?.run_with(Goal::Status, settings, &mut |_| {})
     }
 
     /// The plan's id and its events. For a damaged plan, the events before the damage come with
     /// the error.
     pub fn journal(&self, plan: Option<&str>) -> Result<Journal> {
-        let session = Session::open(self, plan, Purpose::Glance)?;
+        self.journal_named(self.plan_name(plan)?)
+    }
+
+    fn journal_named(&self, name: PlanName) -> Result<Journal> {
+        let session = Session::open_named(self, name, Purpose::Glance)?;
         Ok(Journal {
             events: session.plan.journal(0)??,
             plan: session.located.id.clone(),
@@ -48,20 +54,23 @@ impl Harness {
 
     /// As [`Harness::journal`], for this very plan even if it has a successor.
     pub fn journal_of(&self, id: &str) -> Result<Journal> {
-        self.journal(Some(&exactly(id)))
+        self.journal_named(self.exact_name(id)?)
     }
 
     /// A plan's rows and their provenance, for a host that loads the component itself. They hold
     /// the ids of holds, so an agent's shell is refused.
     pub fn stored(&self, plan: Option<&str>) -> Result<(String, Stored)> {
         self.require_person()?;
-        let (first, place) = self.plan_name(plan)?;
-        let id = self.locate(first, place, Purpose::Glance)?.id;
-        let stored = self.store().read(&id)?;
-        // With no lock, a writer may have been caught in the middle of a row.
+        let id = self.locate(self.plan_name(plan)?, Purpose::Glance)?.id;
+        self.read_unlocked(&id).map(|stored| (id, stored))
+    }
+
+    /// With no lock, a writer may be caught in the middle of a row or of its first files.
+    pub(crate) fn read_unlocked(&self, id: &str) -> Result<Stored> {
+        let stored = self.store().read(id)?;
         let is_torn = stored.rows.last().is_some_and(|last| *last != b'\n');
-        let stored = if is_torn { self.store().read(&id)? } else { stored };
-        Ok((id, stored))
+        let is_half_made = !stored.rows.is_empty() && stored.provenance.head.is_none();
+        if is_torn || is_half_made || stored.provenance.fault.is_some() { self.store().read(id) } else { Ok(stored) }
     }
 
     /// Any unambiguous start of a token will do.
@@ -98,11 +107,10 @@ impl Harness {
             return self.archive().resolve(id);
         }
         // A session in this worktree may be about to write the ledger.
-        let lock = |repository: &Repository| Lock::acquire(&repository.lock_path(), |waited| waited < PLAN_PATIENCE);
-        let lock = self.project.repository.as_ref().map(lock).transpose()?;
-        let _lock = lock.map(|lock| lock.ok_or_else(|| Error::Busy("this worktree".to_owned()))).transpose()?;
+        let lock = |repository: &Repository| Lock::within(&repository.lock_path(), PLAN_PATIENCE, "this worktree");
+        let _lock = self.project.repository.as_ref().map(lock).transpose()?;
         let path = self.ledger_path();
-        let text = self.policy.resolve_entry(&durable::read(&path)?.unwrap_or_default(), id, Moment::now())??;
+        let text = self.policy.resolve_entry(&durable::read(&path)?.unwrap_or_default(), id, utc_now())??;
         self.write_in_project(&[(path, text.as_bytes())])
     }
 }
@@ -111,9 +119,4 @@ pub struct Journal {
     pub plan: String,
     pub events: Vec<Event>,
     pub damage: Option<Error>,
-}
-
-/// A bare id means the latest plan of its succession.
-pub(crate) fn exactly(id: &str) -> String {
-    if id.contains('+') { id.to_owned() } else { format!("{id}+1") }
 }

@@ -6,7 +6,8 @@
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::harness::{Harness, Purpose};
+use crate::harness::Harness;
+use crate::locate::Purpose;
 use crate::policy::Transcript;
 use crate::session::Session;
 use crate::wit::{Action, Dispatch, Exit, Format, Goal, Job, Moment, Outcome, Provider, Reply, Role};
@@ -55,7 +56,7 @@ impl Harness {
     /// # Ok::<(), review_budget::Error>(())
     /// ```
     pub fn reserve(&self, plan: &str, dispatch: Dispatch) -> Result<Next<'_>> {
-        let mut settings = self.settings(false);
+        let mut settings = self.settings(false)?;
         let command = vec![HOST.to_owned()];
         settings.providers.push(Provider {
             name: HOST.to_owned(),

@@ -6,13 +6,14 @@ use std::time::Duration;
 use crate::clock::utc_now;
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Pin, REDIRECTING_VARIABLES};
-use crate::harness::{Harness, Located, Purpose};
+use crate::harness::Harness;
+use crate::locate::{Located, Purpose};
 use crate::lock::Lock;
 use crate::policy::{CHUNK_BYTES, Plan};
 use crate::process::Jobs;
-use crate::store::postgres::SECRET_VARIABLES;
+use crate::store::postgres::{SECRET_VARIABLES, STORE_VARIABLE};
 use crate::store::{Stored, Writer};
-use crate::wit::{self, Action, Append, Event, Forecast, Goal, Head, Job, Outcome, Reply, Request, Settings};
+use crate::wit::{self, Action, Append, Event, Forecast, Goal, Head, Job, Outcome, PlanName, Reply, Request, Settings};
 
 /// Long enough for another process's bookkeeping, and far shorter than its agent's run.
 pub(crate) const PLAN_PATIENCE: Duration = Duration::from_millis(1500);
@@ -59,21 +60,18 @@ pub(crate) struct Session<'h> {
 
 impl<'h> Session<'h> {
     pub fn open(harness: &'h Harness, plan: Option<&str>, purpose: Purpose) -> Result<Self> {
-        let (first, place) = harness.plan_name(plan)?;
+        Self::open_named(harness, harness.plan_name(plan)?, purpose)
+    }
+
+    pub fn open_named(harness: &'h Harness, name: PlanName, purpose: Purpose) -> Result<Self> {
         if purpose != Purpose::Write {
-            let read = || {
-                let located = harness.locate(first.clone(), place, purpose)?;
-                let stored = harness.store().read(&located.id)?;
-                Self::over(harness, located, stored)
-            };
-            // With no lock, a writer may have been caught in the middle of a row.
-            let session = read()?;
-            return if session.damage.is_some() { read() } else { Ok(session) };
+            let located = harness.locate(name, purpose)?;
+            let stored = harness.read_unlocked(&located.id)?;
+            return Self::over(harness, located, stored);
         }
-        let lock =
-            Lock::acquire(&harness.state_for("locks").join(format!("{first}.lock")), |waited| waited < PLAN_PATIENCE)?;
-        let lock = lock.ok_or_else(|| Error::Busy(first.clone()))?;
-        let located = harness.locate(first, place, purpose)?;
+        let lock_path = harness.state_for("locks").join(format!("{}.lock", name.first));
+        let lock = Lock::within(&lock_path, PLAN_PATIENCE, &name.first)?;
+        let located = harness.locate(name, purpose)?;
         let (stored, writer) = harness.store().edit(&located.id)?;
         Ok(Self { writer: Some(writer), plan_lock: Some(lock), ..Self::over(harness, located, stored)? })
     }
@@ -97,7 +95,7 @@ impl<'h> Session<'h> {
         let damage = plan.seal(&wit::Provenance { witnesses: located.witnesses.clone(), ..provenance })?.err();
         let options = &harness.options;
         // With files, PGPASSWORD is for the project's own database, which its tests may need.
-        let secret = if harness.database.is_some() { &SECRET_VARIABLES[..] } else { &SECRET_VARIABLES[..1] };
+        let secret = if harness.database.is_some() { &SECRET_VARIABLES[..] } else { &[STORE_VARIABLE] };
         let jobs = Jobs::new(
             &harness.policy,
             harness.state_for("attempts"),
@@ -120,7 +118,7 @@ impl<'h> Session<'h> {
     }
 
     pub fn run(&mut self, goal: Goal, observe: &mut Observer) -> Result<Outcome> {
-        let settings = self.harness.settings(goal != Goal::Status);
+        let settings = self.harness.settings(!matches!(goal, Goal::Status | Goal::Check))?;
         self.run_with(goal, settings, observe)
     }
 
@@ -198,7 +196,7 @@ impl<'h> Session<'h> {
             Action::Audit => Reply::Audited(self.audit()?),
             Action::Read((path, wit::Source::Artifact(token))) => told(self.read_artifact(&path, &token)),
             Action::Read((path, wit::Source::Tree(tree))) => {
-                repository()?.read(&tree, &path).map_or(Reply::Unknown, Reply::Content)
+                repository()?.read(&tree, &path)?.map_or(Reply::Unknown, Reply::Content)
             }
             Action::Read((path, wit::Source::Disk)) => {
                 crate::durable::read(&harness.tree().join(path))?.map_or(Reply::Unknown, Reply::Content)

@@ -10,12 +10,11 @@ use sha2::{Digest, Sha256};
 use crate::config;
 use crate::durable::{self, Access};
 use crate::error::{Error, IoContext, Result};
-use crate::harness::{Harness, OWN_FOLDER};
-use crate::process::{AttemptFolder, Order};
-use crate::session::{Observer, Progress, Session, random_bytes};
-use crate::wit::{
-    Audit, EndingClass, Format, Job, Limits, Reply, Role, SalvageCommit, Snapshot, SnapshotRequest, Span,
-};
+use crate::harness::Harness;
+use crate::layout::OWN_FOLDER;
+use crate::process::{AttemptFolder, Order, prune};
+use crate::session::{Observer, Progress, Session};
+use crate::wit::{Audit, Job, Reply, SalvageCommit, Snapshot, SnapshotRequest, Span};
 
 const ARTIFACT_BYTES_MAX: u64 = 512 << 10;
 const HOOK_TIMEOUT_MS_DEFAULT: u64 = 30 * 60 * 1000;
@@ -54,6 +53,9 @@ impl Session<'_> {
     /// With `is_ours` false, the caller launches the job and no supervisor will.
     pub fn prepare(&mut self, mut job: Job, is_ours: bool) -> Result<Reply> {
         let (harness, folder) = (self.harness, self.folder_of(&job));
+        for place in [self.jobs.folder(&job.token).0, self.sandbox(&job.token), self.exchange(&job.token)] {
+            prune(place.parent().unwrap_or(&place));
+        }
         if let Some(tree) = &job.sandbox {
             harness.repository_with_commit()?.create_sandbox(&folder, tree)?;
             let places = [("{worktree}", &*folder), ("{project}", harness.project_root()), ("{state}", &harness.state)];
@@ -163,56 +165,5 @@ impl Session<'_> {
         let timeout_ms = harness.config.verify_timeout.map_or(HOOK_TIMEOUT_MS_DEFAULT, config::Period::millis);
         let mut run = |command, environment| self.run_command(command, environment, String::new(), timeout_ms);
         Ok(harness.repository_with_commit()?.commit(commit, &mut run)?.map_or_else(Reply::Failed, Reply::Located))
-    }
-
-    /// Runs a hook or a notifier under a supervisor, so that it cannot hang or outlive us. No
-    /// other job may be running. `Err` inside has the reason if it does not succeed.
-    pub fn run_command(
-        &mut self,
-        command: Vec<String>,
-        mut environment: Vec<(String, String)>,
-        input: String,
-        timeout_ms: u64,
-    ) -> Result<std::result::Result<(), String>> {
-        let token = format!("{:032x}", u128::from_le_bytes(random_bytes()?));
-        environment.push(("REVIEW_BUDGET_ATTEMPT".to_owned(), token.clone()));
-        let job = Job {
-            token: token.clone(),
-            role: Role::Verifier,
-            provider: String::new(),
-            gate: None,
-            step: None,
-            command,
-            environment,
-            prompt: input,
-            attachment: None,
-            format: Format::ExitCode,
-            limits: Limits { timeout_ms: Some(timeout_ms), ..Limits::default() },
-            fixed_model: false,
-            sandbox: None,
-        };
-        if let Err(reason) = self.jobs.prepare(job, self.harness.tree())? {
-            return Ok(Err(reason));
-        }
-        let reply = match self.jobs.start(&token) {
-            Reply::Done => self.jobs.wait(None, &mut |_, _| {})?,
-            failed => failed,
-        };
-        let _ = fs::remove_dir_all(self.jobs.folder(&token).0);
-        match reply {
-            Reply::Ended((_, ending)) if ending.class == EndingClass::Completed && ending.exit_code == Some(0) => {
-                Ok(Ok(()))
-            }
-            _ if self.is_interrupted() => Err(Error::Interrupted),
-            Reply::Ended((_, ending)) => {
-                let said = [&ending.reason, &ending.diagnostics, &ending.reply]
-                    .into_iter()
-                    .find_map(|text| text.trim().lines().next_back());
-                Ok(Err(said
-                    .map_or_else(|| format!("it exited with code {}", ending.exit_code.unwrap_or(-1)), str::to_owned)))
-            }
-            Reply::LaunchFailed((reason, _)) => Ok(Err(reason)),
-            _ => Err(Error::Interrupted),
-        }
     }
 }

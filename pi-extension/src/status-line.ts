@@ -15,8 +15,8 @@ export async function statusLine(folder: string): Promise<string | undefined> {
   }
 }
 
-function describe({ gate, status, reviews, corrections }: reports.GateReport): string {
-  return `${gate} ${status}: ${reviews}/3 reviews, ${corrections}/2 corrections`;
+function describe({ gate, status, reviews, reviewsMax, corrections, correctionsMax }: reports.GateReport): string {
+  return `${gate} ${status}: ${reviews}/${reviewsMax} reviews, ${corrections}/${correctionsMax} corrections`;
 }
 
 function outcomeOf({ project, plan: id, rows, provenance }: History): reports.Outcome {

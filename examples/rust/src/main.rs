@@ -36,16 +36,17 @@ fn main() -> Result<()> {
     for chunk in rows.chunks(1 << 20) {
         plans.call_read(&mut *store, plan, chunk)??;
     }
-    plans.call_seal(&mut *store, plan, &provenance(state)?)??;
+    plans.call_seal(&mut *store, plan, &provenance(state, !rows.is_empty()))??;
     plans.call_begin(&mut *store, plan, &request(agent)?)??;
 
     let (mut reply, mut prepared, mut running) = (Reply::Done, None, None);
     loop {
         let turn = plans.call_next(&mut *store, plan, &reply, now()?)??;
         if let Some(append) = turn.append {
+            save(&state.join("pipeline-id"), &append.pipeline_id)?;
             stream.write_all(append.rows.as_bytes())?;
             stream.sync_data()?;
-            save(&state.join("head"), &format!("{} {} {}", append.pipeline_id, append.head.rows, append.head.hash))?;
+            save(&state.join("head"), &format!("{} {}", append.head.rows, append.head.hash))?;
         }
         turn.events.iter().for_each(|event| println!("{}", event.summary));
         reply = Reply::Done;
@@ -65,7 +66,10 @@ fn main() -> Result<()> {
             // This host keeps no evidence of how an earlier session's job ended.
             Action::Inspect(_) => reply = Reply::Unknown,
             Action::Archive(items) => {
-                items.iter().try_for_each(|item| save(&state.join(&item.file_name), &item.text))?
+                for item in items {
+                    item.details.map(|details| save(&state.join(item.id + ".json"), &details)).transpose()?;
+                    save(&state.join(item.file_name), &item.text)?;
+                }
             }
             Action::Finish(outcome) => break println!("{:?}", outcome?.status),
             _ => reply = Reply::Failed("this host has no workspace".into()),
@@ -93,13 +97,12 @@ fn request(agent: &[String]) -> Result<Request> {
     Ok(Request { goal: Goal::Run(run), settings, caller: Caller::Person, context, branch: None, seed })
 }
 
-fn provenance(state: &Path) -> Result<Provenance> {
-    let saved = fs::read_to_string(state.join("head")).unwrap_or_default();
-    let (pipeline_id, head) = match saved.split(' ').collect::<Vec<_>>()[..] {
-        [id, rows, hash] => (Some(id.into()), Some(Head { rows: rows.parse()?, hash: hash.into() })),
-        _ => (None, None),
-    };
-    Ok(Provenance { pipeline_id, head, witnesses: vec![], split: vec![], fault: None })
+fn provenance(state: &Path, has_rows: bool) -> Provenance {
+    let saved = |name| fs::read_to_string(state.join(name)).ok();
+    let parse = |(rows, hash): (&str, &str)| Some(Head { rows: rows.parse().ok()?, hash: hash.into() });
+    let head = saved("head").and_then(|text| parse(text.split_once(' ')?));
+    let pipeline_id = saved("pipeline-id").filter(|_| has_rows);
+    Provenance { pipeline_id, head, witnesses: vec![], split: vec![], fault: None }
 }
 
 fn save(path: &Path, text: &str) -> std::io::Result<()> {

@@ -6,7 +6,7 @@
 use super::{Field, decode, inert, lines};
 use crate::clock::timestamp;
 use crate::error::{Result, refuse};
-use crate::review::Finding;
+use crate::review::{Finding, severity};
 use crate::scope::stays_inside;
 use crate::text::{clip, one_line, sha256, slug};
 use crate::wit::{ArchiveItem, Entry, Gate, Moment, Severity};
@@ -161,7 +161,7 @@ pub fn read(text: &[u8], details: Option<&[u8]>) -> Result<Entry> {
         open: item.field("status").eq_ignore_ascii_case("open"),
         title: item.field("title").to_owned(),
         detail: item.line_after("## Short description").to_owned(),
-        severity: given(item.field("proposedseverity")),
+        severity: given(item.field("proposedseverity")).map(|words| severity(&words)),
         location: item.line_after("affectedIdentifiers:").strip_prefix("- ").and_then(given),
         plan: given(item.field("originplan")),
         gate: given(item.field("origingate")),

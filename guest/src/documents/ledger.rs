@@ -1,10 +1,11 @@
 //! The ledger of deferred work, in bmad-loop's entry format. People edit it, so it is only ever
-//! appended to, or changed in one value.
+//! appended to, or changed in single values.
 
 use super::{Field, decode, inert, lines};
 use crate::clock::date;
 use crate::error::{Result, refuse};
 use crate::index::Index;
+use crate::review::severity;
 use crate::text::one_line;
 use crate::wit::{Entry, Gate, Moment};
 use shallow_json::Json;
@@ -30,6 +31,10 @@ pub(crate) struct Debt {
 impl Debt {
     fn source(&self) -> String {
         value(self.spec.as_ref().unwrap_or(&self.plan))
+    }
+
+    fn paths(&self) -> String {
+        serde_json::to_string(&self.uncommitted).unwrap_or_default().replace('<', "\\u003c").replace("](", "]\\u0028")
     }
 }
 
@@ -136,8 +141,7 @@ impl<'a> Ledger<'a> {
             value(&debt.reason),
         );
         if !debt.uncommitted.is_empty() {
-            let paths = serde_json::to_string(&debt.uncommitted).unwrap_or_default();
-            entry += &format!("uncommitted: {}\n", paths.replace('<', "\\u003c").replace("](", "]\\u0028"));
+            entry += &format!("uncommitted: {}\n", debt.paths());
         }
         let lead = match self.text {
             text if lines(text).next().is_none() => "# Deferred work\n\n",
@@ -153,11 +157,11 @@ impl<'a> Ledger<'a> {
         let is_own_deferral = |section: &Section| {
             section.value("plan").as_deref() == Some(&debt.plan) && section.value("origin").as_deref() == Some(DEFERRAL)
         };
-        let others = self
+        let mut others = self
             .sections
             .iter()
             .filter(|section| section.is_open() && !section.records(debt) && !is_own_deferral(section));
-        others.into_iter().find_map(|section| {
+        others.find_map(|section| {
             let left: Vec<String> = Json::leading(section.field("uncommitted")?.value).ok()?.0.read()?;
             Some((section.number, left.into_iter().find(|path| paths.has(path))?))
         })
@@ -165,17 +169,29 @@ impl<'a> Ledger<'a> {
 
     pub fn resolved(&self, number: u64, now: Moment) -> Option<String> {
         let section = self.sections.iter().find(|section| section.number == number)?;
-        let done = format!("done {}", date(now));
-        Some(match section.field("status") {
-            _ if !section.is_open() => self.text.to_owned(),
-            Some(status) => status.replace_word(self.text, &done),
-            None => [&self.text[..section.end], self.newline(), "status: ", &done, &self.text[section.end..]].concat(),
+        Some(if section.is_open() {
+            self.set(section, "status", &format!("done {}", date(now)))
+        } else {
+            self.text.to_owned()
         })
     }
 
-    pub fn reopened(&self, number: u64) -> Option<String> {
-        let section = self.sections.iter().find(|section| section.number == number && !section.is_open())?;
-        Some(section.field("status")?.replace_word(self.text, "open"))
+    /// The text with the debt's entry open, and listing what is uncommitted now.
+    pub fn renewed(&self, debt: &Debt) -> Option<String> {
+        let at = self.sections.iter().position(|section| section.records(debt))?;
+        let text = self.set(&self.sections[at], "uncommitted", &debt.paths());
+        let ledger = Ledger::parse(text.as_bytes()).ok()?;
+        let section = ledger.sections.get(at)?;
+        Some(if section.is_open() { text.clone() } else { ledger.set(section, "status", "open") })
+    }
+
+    fn set(&self, section: &Section, key: &str, value: &str) -> String {
+        match section.field(key) {
+            // A path may hold what would start a comment after a word.
+            Some(field) if key == "uncommitted" => field.replace(self.text, field.value, value),
+            Some(field) => field.replace(self.text, field.word(), value),
+            None => [&self.text[..section.end], self.newline(), key, ": ", value, &self.text[section.end..]].concat(),
+        }
     }
 
     fn newline(&self) -> &'static str {
@@ -203,7 +219,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Entry>> {
             open: section.is_open(),
             title: section.title.to_owned(),
             detail: section.value("reason").unwrap_or_default(),
-            severity: word("severity"),
+            severity: section.field("severity").map(|field| severity(field.word())),
             location: section.value("location"),
             plan: word("plan"),
             gate: word("gate"),

@@ -46,8 +46,9 @@ impl<'a> Field<'a> {
         self.value.split(" #").next().unwrap_or_default().split("\t#").next().unwrap_or_default().trim_end()
     }
 
-    fn replace_word(&self, text: &str, word: &str) -> String {
-        [&text[..self.value_offset], word, &text[self.value_offset + self.word().len()..]].concat()
+    /// The whole text, with `new` in place of `old`, which is the start of this value.
+    fn replace(&self, text: &str, old: &str, new: &str) -> String {
+        [&text[..self.value_offset], new, &text[self.value_offset + old.len()..]].concat()
     }
 }
 

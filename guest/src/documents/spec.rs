@@ -25,5 +25,6 @@ pub fn recommends_followup(text: &str) -> bool {
 
 /// The text with `in-review` moved to `done` and no other byte changed; `None` for any other status.
 pub fn moved_forward(text: &str) -> Option<String> {
-    (status(text)? == "in-review").then(|| Some(field(text, "status")?.replace_word(text, "done")))?
+    let field = field(text, "status").filter(|_| status(text).as_deref() == Some("in-review"))?;
+    Some(field.replace(text, field.word(), "done"))
 }

@@ -1,17 +1,16 @@
 //! One attempt of a dispatch's reviewer or corrector: launching it, or adopting it after a crash.
 
-use super::hearing::Heard;
+use super::hearing::{CORRECTION, REVIEW};
 use super::host::failed;
 use super::session::{Flow, Halt, Session};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::{Cost, Detail, Launch, RunResult};
-use crate::history::gate::Stage;
+use crate::history::dispatch::Stage;
 use crate::history::row::{Identity, Kind};
-use crate::prompt::{Brief, Since};
-use crate::providers::{self, Order};
+use crate::prompt::Brief;
 use crate::review::Report;
-use crate::wit::{Action, Caller, Ending, Error, ErrorCode, Job, Reply, Role, Step};
+use crate::wit::{Action, Ending, Error, ErrorCode, Reply, Role, Step};
 
 /// What is known of a job that an earlier session started.
 pub enum Evidence {
@@ -24,28 +23,22 @@ impl Session {
     pub async fn attempt(&mut self, identity: &Identity) -> Flow<()> {
         let (gate, role) = (identity.gate, identity.step.role());
         let under_way = self.history.gate(gate).open.as_ref();
-        let ordinal = under_way.map_or(0, |dispatch| dispatch.next_turn().ordinal);
+        let ordinal = under_way.map_or(0, |dispatch| dispatch.next_attempt().ordinal);
         let is_reserved = under_way.is_some_and(|dispatch| matches!(dispatch.stage, Stage::Reserved));
         let route = under_way.and_then(|dispatch| dispatch.route.clone());
         if identity.step == Step::Initial && under_way.is_none() {
             self.require_change(gate).await?;
         }
         let route = route.map_or_else(|| self.settings.primary_route(gate, role), Ok)?;
-        let reconfigured = self.reconfigured().await?;
-        // The fence does not cover the turns of the person's own agent, which could choose its reviewer.
-        if self.caller != Caller::Person && !reconfigured.is_empty() {
-            let message =
-                "the configuration changed since this plan's last attempt, so only a person can go on with it";
-            return Err(ErrorCode::CallerRefused.because(message).into());
-        }
+        self.require_known_configuration().await?;
         self.take_over().await?;
         self.announce().await?;
 
         let verification = self.verify(identity).await?;
         let lanes = self.settings.gate(gate).secondary;
-        let is_built_in = |name: &String| self.settings.provider(name).is_ok_and(|provider| provider.is_read_only());
+        let is_read_only = |name: &String| self.settings.provider(name).is_ok_and(|provider| provider.is_read_only());
         let launch = Launch {
-            read_only: role == Role::Reviewer && lanes.iter().chain([&route.provider]).all(is_built_in),
+            read_only: role == Role::Reviewer && lanes.iter().chain([&route.provider]).all(is_read_only),
             token: self.unguessable(),
             role,
             route,
@@ -120,30 +113,44 @@ impl Session {
         ending: Option<Ending>,
     ) -> Flow<()> {
         let cost = ending.as_ref().map_or_else(Cost::default, |ending| Cost::new(ending.usage, ending.elapsed_ms));
-        let heard = self.hear(launch, brief, ending.as_ref()).await?;
-        let heard = self.bring_back(launch, heard).await?;
-        let heard = self.guard(launch, heard).await?;
-        let keeps_sandbox = self.keep_sandbox_if_useful(launch, &heard).await?;
-        let is_aborted = heard.as_ref().is_err_and(|failure| failure.cause == Cause::Aborted);
-        match heard {
-            Err(failure) => self.record_failure(identity, failure, cost)?,
-            Ok(Heard::Correction(answers)) => self.settle_correction(identity, &answers, cost)?,
-            Ok(Heard::Review(mut report)) => {
-                let failures = brief.verify_failures.clone();
-                report.join(Report { approves: failures.is_empty(), findings: failures, ..Report::default() });
-                if self.settings.gate(identity.gate).adjudicator.is_some() {
-                    let result =
-                        RunResult { token: Some(launch.token.clone()), cost, report: Some(report), failure: None };
-                    self.record(identity, Kind::Reported, Some(Detail::Result(result)))?;
-                } else {
-                    self.settle_review(identity, report, cost).await?;
-                }
+        let settled = if launch.role.edits() {
+            let answers = self.hear(launch, brief, ending.as_ref(), CORRECTION).await?;
+            match self.fence_edits(launch, answers.as_ref().err().cloned()).await?.and(answers) {
+                Ok(answers) => Ok(self.settle_correction(identity, &answers, cost)?),
+                Err(failure) => Err(failure),
             }
-        }
+        } else {
+            let report = self.hear(launch, brief, ending.as_ref(), REVIEW).await?;
+            match self.fence_review(launch, report).await? {
+                Ok(report) => Ok(self.accept_report(identity, launch, brief, report, cost).await?),
+                Err(failure) => Err(failure),
+            }
+        };
+        let Err(failure) = settled else { return Ok(self.discard_sandbox(launch).await?) };
+        let keeps_sandbox = self.keep_sandbox_if_useful(launch, &failure).await?;
+        let is_aborted = failure.cause == Cause::Aborted;
+        self.record_failure(identity, failure, cost)?;
         if !keeps_sandbox {
             self.discard_sandbox(launch).await?;
         }
         if is_aborted { Err(Halt::Aborted) } else { Ok(()) }
+    }
+
+    async fn accept_report(
+        &mut self,
+        identity: &Identity,
+        launch: &Launch,
+        brief: &Brief,
+        mut report: Report,
+        cost: Cost,
+    ) -> Result<()> {
+        let failures = brief.verify_failures.clone();
+        report.join(Report { approves: failures.is_empty(), findings: failures, ..Report::default() });
+        if self.settings.gate(identity.gate).adjudicator.is_none() {
+            return self.settle_review(identity, report, cost).await;
+        }
+        let result = RunResult { token: Some(launch.token.clone()), cost, report: Some(report), failure: None };
+        self.record(identity, Kind::Reported, Some(Detail::Result(result)))
     }
 
     pub fn record_failure(&mut self, identity: &Identity, failure: Failure, cost: Cost) -> Result<()> {
@@ -155,78 +162,6 @@ impl Session {
         self.record_with(identity, Kind::Failed, Some(Detail::Result(result)), &|row| {
             row.outcome = Some(outcome.to_owned())
         })
-    }
-
-    /// Gathered from the launch and the rows alone, so an adopting session gets the same.
-    pub async fn brief(&mut self, identity: &Identity, launch: &Launch) -> Result<Brief> {
-        let Identity { gate, step, .. } = *identity;
-        let log = self.history.gate(gate);
-        let verification =
-            self.history.verifications.iter().rfind(|run| Some(&run.digest) == launch.verification.as_ref());
-        let verify_failures =
-            verification.filter(|_| gate != crate::wit::Gate::Critic).map_or(&[][..], |run| &run.failures);
-        let mut brief = Brief {
-            gate,
-            step,
-            change: None,
-            unapproved: None,
-            correction: Since::NotApplicable,
-            findings: log.book.open().cloned().collect(),
-            verify_failures: verify_failures
-                .iter()
-                .map(|failure| crate::review::Finding { gate, ..failure.clone() })
-                .collect(),
-            reported: Vec::new(),
-            task: self.intent.task.clone(),
-            answer: log.open.as_ref().and_then(|dispatch| dispatch.answer.clone()),
-            artifact: launch.artifact.clone(),
-            spec: None,
-        };
-        let reviewed = log.subject.clone();
-        let approved = self
-            .history
-            .opening
-            .iter()
-            .flat_map(|opening| &opening.approved)
-            .find(|(approver, _)| *approver == gate)
-            .cloned();
-        brief.spec = self.spec().await?;
-        let Some(subject) = &launch.subject else { return Ok(brief) };
-
-        brief.change = self.compare(&subject.base_commit, &subject.tree).await?;
-        // On another base, the difference would hold upstream's work as well.
-        if let Some((_, approved)) = approved.filter(|(_, approved)| approved.base_commit == subject.base_commit) {
-            brief.unapproved = self.compare(&approved.tree, &subject.tree).await?.filter(|change| !change.is_empty());
-        }
-        if step.is_review() && step != Step::Initial {
-            brief.correction = match reviewed.filter(|reviewed| reviewed.base_commit == subject.base_commit) {
-                Some(reviewed) if reviewed.spec_digest != subject.spec_digest && reviewed.tree == subject.tree => {
-                    Since::Unknown
-                }
-                Some(reviewed) => {
-                    self.compare(&reviewed.tree, &subject.tree).await?.map_or(Since::Unknown, Since::Changed)
-                }
-                None => Since::Unknown,
-            };
-        }
-        Ok(brief)
-    }
-
-    pub fn job(&self, launch: &Launch, brief: &Brief, ordinal: u8) -> Result<Job> {
-        let exchange = self.settings.workspace.as_ref().map_or("", |workspace| &workspace.exchange);
-        let prompt = brief.prompt(launch.role, &launch.token, exchange);
-        let order = Order {
-            token: launch.token.clone(),
-            role: launch.role,
-            route: &launch.route,
-            place: Some((brief.gate, brief.step)),
-            ordinal,
-            limits: self.settings.gate(brief.gate).limits,
-            prompt: prompt.text,
-            attachment: prompt.attachment,
-            tree: launch.subject.as_ref().map(|subject| subject.tree.as_str()),
-        };
-        Ok(providers::job(&self.settings, &self.settings.provider(&launch.route.provider)?, order))
     }
 }
 

@@ -1,20 +1,21 @@
 //! Ordinary work: one attempt, and then a retry or the fallback, never both.
 
 use super::goals::{halted, require_confirmation};
-use super::hearing::{Heard, Verdict};
+use super::hearing::Heard;
 use super::session::{Flow, Halt, Session};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
 use crate::providers::{self, Order};
-use crate::review::Answers;
-use crate::wit::{Caller, Errand, Hold, Outcome, Role, Status, Usage};
+use crate::wit::{Caller, Ending, Errand, Hold, Moment, Outcome, Role, Status, Usage};
 
 impl Session {
-    pub async fn errand(&mut self, request: Errand) -> Result<Outcome> {
+    pub async fn errand(&mut self, mut request: Errand) -> Result<Outcome> {
+        request.fallback.iter_mut().chain([&mut request.provider]).for_each(|name| name.make_ascii_lowercase());
         for name in request.fallback.iter().chain([&request.provider]) {
             self.settings.provider(name)?;
         }
+        request.limits.check("the task")?;
         request.resume.as_ref().map_or(Ok(()), require_confirmation)?;
         if request.task.trim().is_empty() {
             refuse!(ConfigurationInvalid, "the task is empty");
@@ -40,11 +41,10 @@ impl Session {
             }
         }
         match heard {
-            Ok(Heard::Correction(answers)) => outcome.reply = Some(answers.general),
-            Ok(Heard::Review(_)) => {}
+            Ok(reply) => outcome.reply = Some(reply),
             Err(failure) => {
                 outcome.status = Status::Held;
-                outcome.hold = Some(Hold {
+                let hold = Hold {
                     id: Some(format!("hold-{}", self.unguessable())).filter(|_| self.caller == Caller::Person),
                     kind: failure.hold_kind(Role::Worker),
                     gate: None,
@@ -52,13 +52,22 @@ impl Session {
                     reason: failure.explain(Role::Worker, provider),
                     reset_at: failure.reset_at,
                     paths: failure.fenced,
-                });
+                };
+                let now = self.now();
+                self.history.journal.note_errand_hold(&hold, outcome.usage, now);
+                outcome.hold = Some(hold);
             }
         }
         Ok(())
     }
 
-    async fn work_once(&mut self, request: &Errand, provider: &str, ordinal: u8, usage: &mut Usage) -> Flow<Verdict> {
+    async fn work_once(
+        &mut self,
+        request: &Errand,
+        provider: &str,
+        ordinal: u8,
+        usage: &mut Usage,
+    ) -> Flow<Heard<String>> {
         let isolated = self.settings.is_isolated();
         let launch = Launch {
             token: self.unguessable(),
@@ -85,27 +94,30 @@ impl Session {
             tree: launch.subject.as_ref().map(|subject| subject.tree.as_str()),
         };
         self.prepare(providers::job(&self.settings, &self.settings.provider(provider)?, order)).await?;
-        let mut heard =
-            self.start(&launch.token, launch.role, None).await.map(|()| Heard::Correction(Answers::default()));
-        if heard.is_ok() {
-            let ending = self.ending_of(&launch.token).await?;
-            *usage = usage.plus(ending.usage);
-            heard = match (Failure::of(&ending, self.now()), ending.exit_code.filter(|_| ending.stop.is_none())) {
-                (Some(failure), _) => Err(failure),
-                (None, Some(code @ 1..)) => {
-                    Err(Failure::new(Cause::Crash, format!("it exited with code {code}"), self.now()))
-                }
-                (None, _) => Ok(Heard::Correction(Answers { by_id: Vec::new(), general: ending.reply })),
-            };
+        let reply = match self.start(&launch.token, launch.role, None).await {
+            Ok(()) => {
+                let ending = self.ending_of(&launch.token).await?;
+                *usage = usage.plus(ending.usage);
+                reply_in(ending, self.now())
+            }
+            Err(failure) => Err(failure),
+        };
+        let reply = self.fence_edits(&launch, reply.as_ref().err().cloned()).await?.and(reply);
+        match &reply {
+            Err(failure) if self.keep_sandbox_if_useful(&launch, failure).await? => {}
+            _ => self.discard_sandbox(&launch).await?,
         }
-        let heard = self.bring_back(&launch, heard).await?;
-        let heard = self.guard(&launch, heard).await?;
-        if !self.keep_sandbox_if_useful(&launch, &heard).await? {
-            self.discard_sandbox(&launch).await?;
-        }
-        match heard {
+        match reply {
             Err(failure) if failure.cause == Cause::Aborted => Err(Halt::Aborted),
-            heard => Ok(heard),
+            reply => Ok(reply),
         }
+    }
+}
+
+fn reply_in(ending: Ending, now: Moment) -> Heard<String> {
+    match (Failure::of(&ending, now), ending.exit_code.filter(|_| ending.stop.is_none())) {
+        (Some(failure), _) => Err(failure),
+        (None, Some(code @ 1..)) => Err(Failure::new(Cause::Crash, format!("it exited with code {code}"), now)),
+        (None, _) => Ok(ending.reply),
     }
 }

@@ -1,13 +1,14 @@
 //! What an agent may change: the write fence, and the way back from a sandbox.
 
-use super::hearing::{Heard, Verdict};
+use super::hearing::Heard;
 use super::host::failed;
 use super::session::Session;
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
+use crate::review::Report;
 use crate::text::some_of;
-use crate::wit::{Action, Reply, Span};
+use crate::wit::{Action, Caller, Reply, Span};
 
 /// Paths are stored in rows. A hold that lists this many has made its point.
 pub const PATHS_MAX: usize = 2000;
@@ -34,13 +35,44 @@ impl Session {
         Ok(self.history.guarded.iter().filter(|file| !guarded.contains(file)).map(|(path, _)| path.clone()).collect())
     }
 
-    /// Overrules the verdict of a run that changed what it must not.
-    pub async fn guard(&mut self, launch: &Launch, heard: Verdict) -> Result<Verdict> {
+    /// The fence does not cover the turns of the person's own agent, which could choose its reviewer.
+    pub async fn require_known_configuration(&mut self) -> Result<()> {
+        if !self.reconfigured().await?.is_empty() && self.caller != Caller::Person {
+            refuse!(
+                CallerRefused,
+                "the configuration changed since this plan's last attempt, so only a person can go on with it"
+            );
+        }
+        Ok(())
+    }
+
+    /// Overrules a review that changed what it must not.
+    pub async fn fence_review(&mut self, launch: &Launch, heard: Heard<Report>) -> Result<Heard<Report>> {
+        let created = match self.guard(launch, heard.as_ref().err()).await? {
+            Ok(created) => created,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        Ok(heard.map(|mut report| {
+            // A reviewer cannot hide a file of the change by calling it its report.
+            report.byproduct.take_if(|path| !created.contains(path) && launch.artifact.as_ref() != Some(path));
+            self.present.take_if(|_| report.byproduct.is_some());
+            report
+        }))
+    }
+
+    /// Brings a corrector's or a worker's edits back, unless it failed or changed what it must not.
+    pub async fn fence_edits(&mut self, launch: &Launch, failure: Option<Failure>) -> Result<Heard<()>> {
+        let failure = if failure.is_none() { self.bring_back(launch).await? } else { failure };
+        Ok(self.guard(launch, failure.as_ref()).await?.map(drop))
+    }
+
+    /// The files that appeared during a run, if it neither failed nor breached the fence.
+    async fn guard(&mut self, launch: &Launch, failure: Option<&Failure>) -> Result<Heard<Vec<String>>> {
         let guarded = self.audit().await?;
         if launch.read_only {
-            return Ok(heard);
+            return Ok(failure.cloned().map_or(Ok(Vec::new()), Err));
         }
-        // A path that only one of the two audits has is state that was found damaged.
+        // A path that the first audit lacked is state that was found damaged, unless it is absent.
         let is_known = |path: &String| launch.guarded.iter().any(|(known, _)| known == path);
         let is_breach =
             |entry: &(String, String)| !launch.guarded.contains(entry) && (is_known(&entry.0) || !entry.1.is_empty());
@@ -56,24 +88,20 @@ impl Session {
                 list.extend((list.len() < PATHS_MAX).then(|| file.path.clone()));
             }
         }
-        Ok(match heard {
+        Ok(match failure {
             _ if !breached.is_empty() => {
                 let reason = format!("it changed review-budget's configuration or state: {}", some_of(&breached));
                 edited.retain(|path| !breached.contains(path));
                 Err(Failure { fenced: [breached, edited].concat(), ..Failure::new(Cause::Fence, reason, self.now()) })
             }
-            Ok(_) if !edited.is_empty() => {
+            None if !edited.is_empty() => {
                 let reason = format!("files changed while it reviewed them: {}", some_of(&edited));
                 Err(Failure { fenced: edited, created, ..Failure::new(Cause::Fence, reason, self.now()) })
             }
-            Err(failure) => Err(Failure { fenced: [failure.fenced.clone(), edited].concat(), created, ..failure }),
-            // A reviewer cannot hide a file of the change by calling it its report.
-            Ok(Heard::Review(mut report)) => {
-                report.byproduct.take_if(|path| !created.contains(path) && launch.artifact.as_ref() != Some(path));
-                self.present.take_if(|_| report.byproduct.is_some());
-                Ok(Heard::Review(report))
+            Some(failure) => {
+                Err(Failure { fenced: [failure.fenced.clone(), edited].concat(), created, ..failure.clone() })
             }
-            heard => heard,
+            None => Ok(created),
         })
     }
 
@@ -90,13 +118,10 @@ impl Session {
     }
 
     /// Checks a corrector's edits in its sandbox, and applies them to the tree under review.
-    pub async fn bring_back(&mut self, launch: &Launch, heard: Verdict) -> Result<Verdict> {
-        if heard.is_err() || !launch.role.edits() {
-            return Ok(heard);
-        }
-        let Some(span) = self.sandbox_span(launch).await? else { return Ok(heard) };
+    async fn bring_back(&mut self, launch: &Launch) -> Result<Option<Failure>> {
+        let Some(span) = self.sandbox_span(launch).await? else { return Ok(None) };
         let Some(edits) = self.compare(&span.before, &span.after).await?.filter(|edits| !edits.is_empty()) else {
-            return Ok(heard);
+            return Ok(None);
         };
         self.audit().await?;
         let paths = edits.files().iter().map(|file| file.path.as_str());
@@ -107,19 +132,18 @@ impl Session {
                 "its patch changes review-budget's configuration or links out of the tree, and was not applied: {}",
                 some_of(&refused)
             );
-            return Ok(Err(Failure { fenced: refused, ..Failure::new(Cause::Fence, reason, self.now()) }));
+            return Ok(Some(Failure { fenced: refused, ..Failure::new(Cause::Fence, reason, self.now()) }));
         }
         Ok(match self.ask(Action::Apply(span)).await {
             Reply::Failed(reason) => {
-                Err(Failure::new(Cause::Conflict, format!("its patch does not apply: {reason}"), self.now()))
+                Some(Failure::new(Cause::Conflict, format!("its patch does not apply: {reason}"), self.now()))
             }
-            _ => heard,
+            _ => None,
         })
     }
 
     /// A sandbox outlives its run if it holds edits that did not come back, or a review timed out.
-    pub async fn keep_sandbox_if_useful(&mut self, launch: &Launch, heard: &Verdict) -> Result<bool> {
-        let Err(failure) = heard else { return Ok(false) };
+    pub async fn keep_sandbox_if_useful(&mut self, launch: &Launch, failure: &Failure) -> Result<bool> {
         let Some(mut span) = self.sandbox_span(launch).await? else { return Ok(false) };
         if launch.role.edits() && span.before == span.after || !launch.role.edits() && !failure.cause.is_timeout() {
             return Ok(false);

@@ -1,16 +1,15 @@
 //! Takes one dispatch from whatever stage its rows show to its end or a hold.
 
 use super::session::{Flow, Halt, Session};
-use crate::documents::ledger::{self, Debt, Ledger};
-use crate::documents::{archive, spec};
+use crate::documents::{ledger, spec};
 use crate::error::Result;
 use crate::failure::{ATTEMPTS_PER_GENERATION, Failure};
 use crate::history::detail::{Cost, Detail, HoldDetail, Settlement};
-use crate::history::gate::{Receipt, Stage};
+use crate::history::dispatch::{Receipt, Stage};
 use crate::history::row::{Conclusion, Identity, Kind};
-use crate::review::{Answers, Finding, Report};
+use crate::review::{Answers, Report};
 use crate::secrets::Secrets;
-use crate::wit::{Action, Correction, FindingState, HoldKind, OnTimeout, Reply, Role, Source, Step};
+use crate::wit::{Correction, HoldKind, OnTimeout, Role, Step};
 
 impl Session {
     pub async fn drive(&mut self, identity: &Identity) -> Flow<()> {
@@ -59,7 +58,7 @@ impl Session {
                 _ => {}
             }
         }
-        let has_attempt_left = dispatch.next_turn().ordinal < ATTEMPTS_PER_GENERATION;
+        let has_attempt_left = dispatch.next_attempt().ordinal < ATTEMPTS_PER_GENERATION;
         match failure.retry_at(self.now(), self.settings.wait_ms_max()).filter(|_| has_attempt_left) {
             Some(at) => {
                 self.sleep_until(at).await?;
@@ -136,7 +135,7 @@ impl Session {
         };
         let followup = report.approves
             && (report.followup || self.spec().await?.is_some_and(|(_, text)| spec::recommends_followup(&text)));
-        let advice = self.advice(identity.gate)?;
+        let advice = self.dispatch(identity.gate)?.advice();
         let byproduct = report.byproduct.clone();
         let findings = self.history.gate(identity.gate).book.after_review(
             report,
@@ -159,30 +158,6 @@ impl Session {
         })
     }
 
-    pub fn assign_archive_ids(&self, identity: &Identity, findings: &mut [Finding]) -> Vec<String> {
-        let archived = findings.iter_mut().filter(|finding| finding.state == FindingState::Archived);
-        let id = |finding: &Finding| archive::id(&self.history.id, &identity.family, identity.gate, &finding.id);
-        archived
-            .map(|finding| {
-                let new_id = id(finding);
-                finding.archive_id.get_or_insert(new_id).clone()
-            })
-            .collect()
-    }
-
-    pub async fn archive(&mut self, identity: &Identity, findings: &[Finding]) -> Flow<()> {
-        let archived = findings.iter().filter(|finding| finding.state == FindingState::Archived);
-        let items: Vec<_> =
-            archived.map(|finding| archive::item(finding, &self.history.id, &identity.family, self.now())).collect();
-        if !items.is_empty()
-            && let Reply::Failed(reason) = self.ask(Action::Archive(items)).await
-        {
-            self.note(format!("The archive cannot be written: {reason}."));
-            return Err(Halt::ArchiveBlocked);
-        }
-        Ok(())
-    }
-
     async fn complete(&mut self, identity: &Identity, receipt: Receipt) -> Flow<()> {
         self.take_over().await?;
         self.archive(identity, &receipt.settlement.findings).await?;
@@ -198,45 +173,5 @@ impl Session {
             self.record(identity, Kind::Returned, None)?;
         }
         Ok(self.record_with(identity, Kind::Outcome, None, &|row| row.outcome = Some(receipt.intended.clone()))?)
-    }
-
-    /// The ledger's path and its bytes on disk, if the host keeps one.
-    pub async fn ledger(&mut self) -> Result<Option<(String, Vec<u8>)>> {
-        let Some(path) = self.settings.workspace.as_ref().map(|workspace| workspace.ledger.clone()) else {
-            return Ok(None);
-        };
-        let bytes = self.read(&path, Source::Disk).await?.unwrap_or_default();
-        Ok(Some((path, bytes)))
-    }
-
-    pub fn debt(&self, identity: &Identity, origin: &'static str, reason: String, uncommitted: Vec<String>) -> Debt {
-        Debt { origin, plan: self.history.id.clone(), gate: identity.gate, spec: self.spec_path(), reason, uncommitted }
-    }
-
-    pub async fn refile(
-        &mut self,
-        identity: &Identity,
-        origin: &'static str,
-        reason: String,
-        uncommitted: Vec<String>,
-    ) -> Result<()> {
-        let Some((path, bytes)) = self.ledger().await? else { return Ok(()) };
-        let (ledger, debt) = (Ledger::parse(&bytes)?, self.debt(identity, origin, reason, uncommitted));
-        let number = ledger.find(&debt).unwrap_or(ledger.next_number());
-        self.note(format!("A review is still owed; it is DW-{number} in {path}."));
-        match ledger.with(&debt, number).or_else(|| ledger.reopened(number).filter(|_| origin == ledger::DEFERRAL)) {
-            Some(text) => self.write(&path, text).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn close_deferral(&mut self, identity: &Identity) -> Result<()> {
-        let Some((path, bytes)) = self.ledger().await? else { return Ok(()) };
-        let ledger = Ledger::parse(&bytes)?;
-        let number = ledger.find(&self.debt(identity, ledger::DEFERRAL, String::new(), Vec::new()));
-        match number.and_then(|number| ledger.resolved(number, self.now())) {
-            Some(text) => self.write(&path, text).await,
-            None => Ok(()),
-        }
     }
 }

@@ -29,13 +29,15 @@ impl Session {
         if matches!(goal, Goal::Open | Goal::Run(_) | Goal::Dispatch(_) | Goal::Resume(_) | Goal::Errand(_)) {
             self.settings.check()?;
         }
-        if !matches!(goal, Goal::Status | Goal::Open | Goal::Run(_) | Goal::Errand(_)) {
+        if !matches!(goal, Goal::Status | Goal::Check | Goal::Open | Goal::Run(_) | Goal::Errand(_)) {
             self.require_open()?;
         }
         match goal {
-            Goal::Status => {
+            Goal::Status | Goal::Check => {
                 self.require_history()?;
-                return self.report().await;
+                let outcome = self.report().await?;
+                let is_unproved = goal == Goal::Check && outcome.status == Status::Approved && !outcome.mergeable;
+                return Ok(Outcome { status: if is_unproved { Status::Stale } else { outcome.status }, ..outcome });
             }
             Goal::Open => self.open(pipeline_id).await?,
             Goal::Run(run) => {
@@ -58,15 +60,13 @@ impl Session {
     fn check_caller(&self, goal: &Goal) -> Result<()> {
         match (self.caller, goal) {
             (_, Goal::Errand(errand)) if errand.resume.is_none() => Ok(()),
-            (Caller::Person, _)
-            | (_, Goal::Status)
-            | (Caller::HostAgent, Goal::Open | Goal::Run(_) | Goal::Dispatch(_)) => Ok(()),
-            (Caller::HostAgent, _) => {
-                refuse!(CallerRefused, "only a person can ask for that, and this is an agent's shell")
+            (_, Goal::Status | Goal::Check) | (Caller::HostAgent, Goal::Open | Goal::Run(_) | Goal::Dispatch(_)) => {
+                Ok(())
             }
             (Caller::Child, _) => {
                 refuse!(CallerRefused, "an agent that a review started cannot start, resume or change a review")
             }
+            (caller, _) => require_person(caller),
         }
     }
 
@@ -82,7 +82,7 @@ impl Session {
                 IdentityInvalid,
                 "`{named}` is not a pipeline id: use up to 160 letters, digits, `.`, `_` and `-`"
             ),
-            (Some(named), Some(recorded)) if named != recorded && !self.history.ended => {
+            (Some(named), Some(recorded)) if named != recorded => {
                 refuse!(ContextMismatch, "{} belongs to the pipeline `{recorded}`, not to `{named}`", self.history.id)
             }
             _ => Ok(named),
@@ -134,6 +134,11 @@ impl Session {
             }
         }
         self.succeed_if_due(succession).await?;
+        if let Some(new) =
+            self.history.pipeline_id.clone().filter(|new| pipeline_id.as_ref().is_some_and(|named| named != new))
+        {
+            self.note(format!("The successor has a pipeline id of its own. From now on, name `{new}` or none."));
+        }
         if self.history.pipeline_id.is_none() || self.history.ended {
             self.require_change(self.intent.gates[0]).await?;
             self.open(pipeline_id).await?;
@@ -187,9 +192,9 @@ impl Session {
 
         let log = self.history.gate(gate);
         log.damage.clone().map_or(Ok(()), Err)?;
-        let recorded =
+        let mut dispatches =
             log.finished.iter().map(|finished| &finished.dispatch).chain(&log.open).map(|dispatch| &dispatch.identity);
-        let recorded = recorded.into_iter().find(|identity| identity.step == step);
+        let recorded = dispatches.find(|identity| identity.step == step);
         let asked = self.identity(gate, step, run_family.as_deref(), attempt_id.as_deref())?;
         let identity = match recorded {
             Some(recorded) if run_family.is_none() && attempt_id.is_none() => recorded.clone(),
@@ -260,6 +265,13 @@ impl Session {
         let result = self.run_gates().await;
         self.report_run(result).await
     }
+}
+
+pub fn require_person(caller: Caller) -> Result<()> {
+    if caller != Caller::Person {
+        refuse!(CallerRefused, "only a person can ask for that, and this is an agent's shell");
+    }
+    Ok(())
 }
 
 pub fn require_confirmation(resume: &Resume) -> Result<()> {

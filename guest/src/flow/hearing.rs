@@ -11,16 +11,27 @@ use crate::secrets::Secrets;
 use crate::text::counted;
 use crate::wit::{Action, Ending, Reply, Source};
 
-pub enum Heard {
-    Review(Report),
-    Correction(Answers),
-}
+/// What a run gave, or why it gave nothing.
+pub type Heard<T> = std::result::Result<T, Failure>;
 
-pub type Verdict = std::result::Result<Heard, Failure>;
+/// Reads a completed run, given the path and the text of its artifact.
+type Listener<T> = fn(&Hearing, Option<(&str, &str)>) -> std::result::Result<T, Unusable>;
+
+pub const REVIEW: Listener<Report> = |hearing, artifact| {
+    let (path, text) = artifact.unzip();
+    Ok(Report { byproduct: path.map(str::to_owned), ..hearing.review(text)? })
+};
+pub const CORRECTION: Listener<Answers> = |hearing, artifact| hearing.correction(artifact.unzip().1);
 
 impl Session {
     /// No ending means that the run died and left none.
-    pub async fn hear(&mut self, launch: &Launch, brief: &Brief, ending: Option<&Ending>) -> Result<Verdict> {
+    pub async fn hear<T>(
+        &mut self,
+        launch: &Launch,
+        brief: &Brief,
+        ending: Option<&Ending>,
+        listen: Listener<T>,
+    ) -> Result<Heard<T>> {
         let Some(ending) = ending else {
             return Ok(Err(Failure::new(Cause::Died, "it died with the process that ran it", self.now())));
         };
@@ -35,15 +46,16 @@ impl Session {
             return Ok(Err(failure));
         }
 
-        let job = self.job(launch, brief, 0)?;
+        let prompt = self.prompt(launch, brief).text;
         let root = self.settings.workspace.as_ref().map(|workspace| workspace.root.clone());
         let hearing = Hearing {
             gate: brief.gate,
             step: brief.step,
+            role: launch.role,
             provider: &launch.route.provider,
-            format: job.format,
+            format: self.settings.provider(&launch.route.provider)?.format(),
             token: &launch.token,
-            prompt: &job.prompt,
+            prompt: &prompt,
             change: brief.change.as_deref(),
             root: root.as_deref(),
             assigned: &brief.findings,
@@ -52,16 +64,9 @@ impl Session {
         let named = || hearing.context_file().filter(|_| !launch.role.edits() && root.is_some());
         let path = launch.artifact.clone().or_else(named).map(|path| path.trim_start_matches("./").to_owned());
         let heard = match &path {
-            Some(path) => self.artifact(launch, path).await?.map(Some),
-            None => Ok(None),
+            Some(path) => self.artifact(launch, path).await?.and_then(|text| listen(&hearing, Some((path, &text)))),
+            None => listen(&hearing, None),
         };
-        let heard = heard.and_then(|artifact| {
-            if launch.role.edits() {
-                hearing.correction(artifact.as_deref()).map(Heard::Correction)
-            } else {
-                hearing.review(artifact.as_deref()).map(|report| Heard::Review(Report { byproduct: path, ..report }))
-            }
-        });
         Ok(heard.map_err(|unusable| {
             let (cause, reason) = match unusable {
                 Unusable::Malformed(reason) => (Cause::Malformed, reason),

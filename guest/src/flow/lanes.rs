@@ -1,7 +1,7 @@
 //! Secondary reviewers, which run beside the reviewer, and the adjudicator, which follows it.
 
 use super::attempt::Evidence;
-use super::hearing::{Heard, Verdict};
+use super::hearing::{Heard, REVIEW};
 use super::host::failed;
 use super::session::{Flow, Halt, Session};
 use crate::error::Result;
@@ -9,8 +9,8 @@ use crate::failure::{ATTEMPTS_PER_GENERATION, Cause, Failure};
 use crate::history::detail::{Cost, Detail, Launch, RunResult};
 use crate::history::row::{Identity, Kind};
 use crate::prompt::Brief;
-use crate::review::{Finding, Report};
-use crate::wit::{Action, Ending, EndingClass, ErrorCode, Gate, Reply, Role, Stop};
+use crate::review::Report;
+use crate::wit::{Action, Ending, EndingClass, ErrorCode, Reply, Role, Stop};
 
 /// The lanes of one role, and what they all start from.
 struct Lanes<'a> {
@@ -42,7 +42,7 @@ impl Session {
     pub async fn adjudicate(&mut self, identity: &Identity, mut report: Report) -> Flow<()> {
         let primary = self.dispatch(identity.gate)?.launch.clone();
         if let (Some(primary), Some(provider)) = (primary, self.settings.gate(identity.gate).adjudicator) {
-            let reported = [report.findings.clone(), self.advice(identity.gate)?].concat();
+            let reported = [report.findings.clone(), self.dispatch(identity.gate)?.advice()].concat();
             let brief = Brief { reported, ..self.brief(identity, &primary).await? };
             let lanes = Lanes {
                 identity,
@@ -61,14 +61,6 @@ impl Session {
             }
         }
         Ok(self.settle_review(identity, report, Cost::default()).await?)
-    }
-
-    pub fn advice(&self, gate: Gate) -> Result<Vec<Finding>> {
-        let secondary = self.dispatch(gate)?.lanes.iter().filter(|lane| lane.launch.role == Role::Secondary);
-        Ok(secondary
-            .filter_map(|lane| lane.result.as_ref()?.as_ref().ok())
-            .flat_map(|report| report.findings.clone())
-            .collect())
     }
 
     /// Returns the primary's ending if it waited for one, and whether the user asked to stop.
@@ -186,9 +178,9 @@ impl Session {
     }
 
     async fn finish_lane(&mut self, lanes: &Lanes<'_>, launch: &Launch, ending: Option<&Ending>) -> Result<()> {
-        let mut heard = self.hear(launch, lanes.brief, ending).await?;
+        let mut heard = self.hear(launch, lanes.brief, ending, REVIEW).await?;
         if lanes.role == Role::Adjudicator {
-            heard = self.guard(launch, heard).await?;
+            heard = self.fence_review(launch, heard).await?;
         }
         self.record_lane(
             lanes,
@@ -199,12 +191,8 @@ impl Session {
         self.discard_sandbox(launch).await
     }
 
-    fn record_lane(&mut self, lanes: &Lanes, launch: &Launch, heard: Verdict, cost: Cost) -> Result<()> {
-        let (report, failure) = match heard {
-            Ok(Heard::Review(report)) => (Some(report), None),
-            Ok(Heard::Correction(_)) => (Some(Report::default()), None),
-            Err(failure) => (None, Some(failure)),
-        };
+    fn record_lane(&mut self, lanes: &Lanes, launch: &Launch, heard: Heard<Report>, cost: Cost) -> Result<()> {
+        let (failure, report) = (heard.as_ref().err().cloned(), heard.ok());
         let result = RunResult { token: Some(launch.token.clone()), cost, report, failure };
         self.record(lanes.identity, Kind::LaneOutcome, Some(Detail::Result(result)))
     }

@@ -6,9 +6,12 @@
 //! on after a crash and going on normally are the same code.
 
 mod attempt;
+mod briefing;
 mod coroutine;
 mod errand;
 mod fence;
+mod filing;
+mod forecast;
 mod gate;
 mod goals;
 mod hearing;
@@ -23,6 +26,7 @@ mod tree;
 mod verify;
 
 use self::coroutine::Coroutine;
+pub use self::goals::require_person;
 use self::session::Session;
 use crate::error::{Result, refuse};
 use crate::history::History;
@@ -91,7 +95,7 @@ impl Plan {
         }
         let history = self.history.take().ok_or_else(busy)?;
         self.session = Some(Coroutine::new(|port| async move {
-            let mut session = Session::new(port, history, settings, caller, &seed);
+            let mut session = Session::new(port, history, settings.in_lower_case(), caller, &seed);
             let result = session.pursue(goal, context, branch).await;
             session.finish(result)
         }));

@@ -3,13 +3,12 @@
 use super::session::{Flow, Halt, Session};
 use crate::error::{Result, refuse};
 use crate::history::History;
-use crate::history::detail::{Detail, Opening};
+use crate::history::detail::{Detail, Opening, Subject};
 use crate::history::gate::GateEnding;
 use crate::history::row::Kind;
 use crate::names::{branch_plan, plan_id, successor_id};
-use crate::review::Finding;
 use crate::text::some_of;
-use crate::wit::{Action, Caller, ErrorCode, FindingState, Gate, Snapshot, Source, Status, Succession};
+use crate::wit::{Action, Caller, ErrorCode, Gate, Snapshot, Source, Status, Succession};
 
 impl Session {
     pub async fn open(&mut self, pipeline_id: Option<String>) -> Result<()> {
@@ -130,7 +129,11 @@ impl Session {
             }
             Succession::OnNewOccasion if !is_damaged => {
                 let is_new = self.occasion.as_ref().is_some_and(|occasion| !self.history.occasions.contains(occasion));
-                is_new && self.report().await?.status == Status::Stale
+                let is_due = is_new && self.report().await?.status == Status::Stale;
+                if is_due {
+                    self.require_known_configuration().await?;
+                }
+                is_due
             }
             _ => false,
         };
@@ -175,7 +178,7 @@ impl Session {
         Ok(())
     }
 
-    fn subjects(&self, ending: GateEnding) -> Vec<(Gate, crate::history::detail::Subject)> {
+    fn subjects(&self, ending: GateEnding) -> Vec<(Gate, Subject)> {
         let ended_so = self.history.gates().filter(|(_, log)| log.ending == Some(ending));
         ended_so.filter_map(|(gate, log)| Some((gate, log.subject.clone()?))).collect()
     }
@@ -194,11 +197,7 @@ impl Session {
         let earlier = self.history.opening.iter().flat_map(|opening| opening.approved.clone());
         approved.extend(earlier.filter(|(gate, _)| self.history.gate(*gate).ending != Some(GateEnding::Approved)));
         approved.retain(|(gate, _)| is_sound && self.history.gate(*gate).damage.is_none());
-        let findings = self.history.gates().flat_map(|(_, log)| log.book.all());
-        let left_open = findings.filter(|finding| finding.unresolved || finding.state == FindingState::Active);
-        let carried = left_open
-            .map(|finding| Finding { state: FindingState::Active, unresolved: false, ..finding.clone() })
-            .collect();
+        let carried = self.history.gates().flat_map(|(_, log)| log.left_open()).collect();
         let opening =
             Opening { predecessor: Some(self.history.id.clone()), carried, approved, ..self.opening().await? };
 

@@ -5,7 +5,7 @@ use super::session::Session;
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::{Cost, Detail};
-use crate::history::gate::Stage;
+use crate::history::dispatch::Stage;
 use crate::history::row::Kind;
 use crate::scope::stays_inside;
 use crate::text::{one_line, some_of};

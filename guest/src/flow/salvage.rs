@@ -50,8 +50,7 @@ impl Session {
         let Some((launch, subject)) = self.salvageable(identity)? else {
             return Ok(Some("there is no snapshot of it".to_owned()));
         };
-        let verification =
-            self.history.verifications.iter().rfind(|run| Some(&run.digest) == launch.verification.as_ref());
+        let verification = self.history.verification(launch.verification.as_ref());
         if launch.isolated {
             return Ok(Some("it ran in an isolated worktree".to_owned()));
         } else if !verification.is_some_and(|run| run.failures.is_empty()) {
@@ -141,7 +140,7 @@ impl Session {
         {
             self.write(&path, text).await?;
         }
-        let mut findings = self.history.gate(identity.gate).book.after_salvage(self.advice(identity.gate)?);
+        let mut findings = self.history.gate(identity.gate).book.after_salvage(self.dispatch(identity.gate)?.advice());
         self.assign_archive_ids(identity, &mut findings);
         self.archive(identity, &findings).await?;
 

@@ -7,7 +7,7 @@ use crate::change::Change;
 use crate::error::Result;
 use crate::history::History;
 use crate::history::detail::{Detail, Intent};
-use crate::history::gate::Dispatch;
+use crate::history::dispatch::Dispatch;
 use crate::history::row::{Identity, Kind, Metadata, NewRow};
 use crate::text::{one_line, sha256};
 use crate::wit::{
@@ -146,8 +146,9 @@ impl Session {
         fill: &dyn Fn(&mut Metadata),
     ) -> Result<()> {
         let open = self.history.gate(identity.gate).open.as_ref();
-        let turn = open.map(|dispatch| if kind == Kind::Reserved { dispatch.next_turn() } else { dispatch.turn });
-        let mut metadata = Metadata::new(&self.history.id, identity, turn.unwrap_or_default());
+        let attempt =
+            open.map(|dispatch| if kind == Kind::Reserved { dispatch.next_attempt() } else { dispatch.attempt });
+        let mut metadata = Metadata::new(&self.history.id, identity, attempt.unwrap_or_default());
         fill(&mut metadata);
         // These rows change which leftovers a snapshot leaves out.
         let has_leftovers = open.is_some_and(|dispatch| !dispatch.leftovers.is_empty());

@@ -1,16 +1,13 @@
-//! Says where a plan stands, and what a run can still cost.
+//! Says where a plan stands.
 
 use super::attempt::uncertainty;
 use super::session::Session;
 use crate::error::Result;
-use crate::failure::ATTEMPTS_PER_GENERATION;
-use crate::history::gate::{GateEnding, GateLog, Stage};
+use crate::history::dispatch::Stage;
+use crate::history::gate::{GateEnding, GateLog};
 use crate::history::row::{Conclusion, Identity};
-use crate::index::Index;
 use crate::review::Finding;
-use crate::wit::{
-    Caller, Correction, Forecast, Gate, GateForecast, GateReport, Hold, HoldKind, Outcome, Role, Status, Step,
-};
+use crate::wit::{Caller, Gate, GateReport, Hold, HoldKind, Outcome, Role, Status, Step};
 use crate::words::Word;
 
 impl Session {
@@ -134,11 +131,14 @@ impl Session {
         let degraded = secondary.filter_map(|lane| {
             Some((lane.launch.route.provider.clone(), lane.result.as_ref()?.as_ref().err()?.reason.clone()))
         });
+        let reviews_max = Step::ALL.iter().filter(|step| step.is_review()).count();
         GateReport {
             gate,
             status,
             reviews: reviews as u8,
             corrections: (log.finished.len() - reviews) as u8,
+            reviews_max: reviews_max as u8,
+            corrections_max: (Step::ALL.len() - reviews_max) as u8,
             next: log.step().filter(|_| foreign.is_none()),
             outdated: false,
             degraded: degraded.collect(),
@@ -157,45 +157,5 @@ impl Session {
             reset_at: hold.detail.reset_at,
             paths: hold.detail.paths.clone(),
         })
-    }
-
-    /// Has the next turn carry the forecast, once.
-    pub async fn announce(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.announced, true) || self.intent.gates.is_empty() {
-            return Ok(());
-        }
-        let (base, mut withheld) =
-            self.present().await?.map(|snapshot| (snapshot.base, snapshot.withheld)).unwrap_or_default();
-        let change = self.present_change().await?;
-        let mut named = Index::of(&withheld);
-        withheld.extend(change.iter().flat_map(|change| change.unseen()).filter(|path| named.add(path)).cloned());
-        let (lines_added, lines_removed) = change.as_ref().map_or((0, 0), |change| change.size());
-        let (mut gates, mut most_agent_runs) = (Vec::new(), 0);
-        for &gate in &self.intent.gates {
-            let Some(step) = self.history.gate(gate).step() else { continue };
-            let settings = self.settings.gate(gate);
-            let named = |role| self.settings.primary_route(gate, role).ok().map(|route| route.provider);
-            let corrector = named(Role::Corrector).filter(|_| self.correction == Correction::Agent);
-            let others: Vec<_> = settings.secondary.into_iter().chain(settings.adjudicator).collect();
-            let runs =
-                |step: &Step| if step.is_review() { 1 + others.len() as u32 } else { corrector.is_some().into() };
-            let ahead = Step::ALL[step as usize..].iter().map(runs).filter(|runs| *runs > 0);
-            // An author's correction ends the run, so only one review of each gate is ahead.
-            most_agent_runs += ahead.take(if corrector.is_some() { Step::ALL.len() } else { 1 }).sum::<u32>()
-                * u32::from(ATTEMPTS_PER_GENERATION);
-            gates.push(GateForecast { gate, reviewer: named(Role::Reviewer).unwrap_or_default(), corrector, others });
-        }
-        let files = change.map_or(0, |change| change.files().len() as u32);
-        self.forecast = Some(Forecast {
-            plan: self.history.id.clone(),
-            base,
-            files,
-            lines_added,
-            lines_removed,
-            withheld,
-            gates,
-            most_agent_runs,
-        });
-        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Runs the user's verify commands, once for each tree.
+//! Runs the user's verify commands, once for each tree that passes them.
 
 use super::fence::PATHS_MAX;
 use super::session::{Flow, Halt, Session};
@@ -22,7 +22,10 @@ impl Session {
             return Ok(None);
         }
         let digest = self.verification_digest().await?;
-        if self.history.verifications.iter().any(|run| run.digest == digest) {
+        // A correction may mend what no tree shows, such as an ignored file, so a failure holds for one step.
+        let holds =
+            |run: &Verification| run.failures.is_empty() || (run.gate, run.step) == (identity.gate, identity.step);
+        if self.history.verification(Some(&digest)).is_some_and(holds) {
             return Ok(Some(digest));
         }
         let (started_ms, mut byproducts) = (self.now().unix_ms, Vec::new());

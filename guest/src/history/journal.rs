@@ -1,11 +1,13 @@
 //! The history, told as events for people and outside supervisors.
 
 use super::detail::{Cost, Detail, RunResult, Settlement};
-use super::gate::{Entry, GateEnding, GateLog, Stage};
+use super::dispatch::Stage;
+use super::gate::{Entry, GateEnding, GateLog};
 use super::row::{Conclusion, Kind, Row};
+use crate::clock::timestamp;
 use crate::review::Finding;
 use crate::text::{counted, one_line};
-use crate::wit::{Event, EventKind, FindingState, HoldKind, Usage};
+use crate::wit::{Event, EventKind, FindingState, Hold, HoldKind, Moment, Usage};
 
 const SUMMARY_CHARS_MAX: usize = 1200;
 
@@ -29,6 +31,12 @@ impl Before {
 impl Journal {
     pub fn usage(&self) -> Usage {
         self.events.iter().filter_map(|event| event.usage).fold(Usage::NONE, Usage::plus)
+    }
+
+    /// An errand has no rows, and a person must still be told of its hold.
+    pub fn note_errand_hold(&mut self, hold: &Hold, usage: Usage, now: Moment) {
+        let base = Event { code: Some(hold.kind.to_string()), usage: Some(usage), ..blank_at(&timestamp(now.unix_ms)) };
+        self.push(told(&base, EventKind::Hold, &hold.reason));
     }
 
     pub(super) fn note_plan_row(&mut self, row: &Row, detail: Option<&Detail>) {
@@ -89,7 +97,7 @@ impl Journal {
         let event = match (entry.kind, entry.detail, &dispatch.stage) {
             (Kind::Entered, ..) if launch.is_none() && row.is_ours() => return,
             (Kind::Entered, ..) => {
-                if dispatch.turn.ordinal > 0 {
+                if dispatch.attempt.ordinal > 0 {
                     self.push(told(&base, EventKind::ReviewRetry, "retrying; the failure cost no round"));
                 }
                 told(&base, EventKind::AttemptStarted, started())
@@ -136,9 +144,13 @@ impl Journal {
 }
 
 fn blank(row: &Row) -> Event {
+    blank_at(&row.0.text("timestamp"))
+}
+
+fn blank_at(time: &str) -> Event {
     Event {
         sequence: 0,
-        time: one_line(&row.0.text("timestamp"), 40),
+        time: one_line(time, 40),
         kind: EventKind::Operator,
         gate: None,
         step: None,

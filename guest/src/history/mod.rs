@@ -2,13 +2,15 @@
 
 mod chain;
 pub mod detail;
+pub mod dispatch;
 pub mod gate;
 mod journal;
 pub mod row;
 
 use self::chain::Chain;
 use self::detail::{Detail, Opening, Verification};
-use self::gate::{Entry, GateLog, Misfit, Stage};
+use self::dispatch::Stage;
+use self::gate::{Entry, GateLog, Misfit};
 use self::journal::Journal;
 use self::row::{FORMAT_VERSION, Kind, Metadata, NewRow, ROW_BYTES_MAX, Row};
 use crate::clock::timestamp;
@@ -92,6 +94,11 @@ impl History {
         Gate::ALL.iter().copied().zip(&self.gates)
     }
 
+    /// The latest run of the verify commands with this digest.
+    pub fn verification(&self, digest: Option<&String>) -> Option<&Verification> {
+        self.verifications.iter().rfind(|run| Some(&run.digest) == digest)
+    }
+
     pub fn is_from_pidex(&self) -> bool {
         self.openings.len() > usize::from(self.opening.is_some())
     }
@@ -138,8 +145,8 @@ impl History {
         if self.lines.is_empty() || (!self.lines.partial().is_empty() && self.lines.partial().trim_ascii().is_empty()) {
             return Ok(());
         }
-        // The torn row may have been acknowledged. Every row but the one that announces a launch
-        // can be worked out again, so losing it gives nothing back.
+        // The torn row may have been acknowledged. Every row but the one that announces an
+        // attempt can be worked out again, so losing it gives no step another try.
         let is_lost = |head: &Head| head.rows == self.chain.rows() + 1;
         let may_have_launched = self.gates.iter().any(|log| matches!(log.stage(), Some(Stage::Reserved)));
         let head = provenance

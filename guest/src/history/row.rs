@@ -186,7 +186,7 @@ impl Identity {
 
 /// Which attempt of a dispatch.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Turn {
+pub struct AttemptNumber {
     pub generation: u32,
     pub ordinal: u8,
 }
@@ -242,15 +242,15 @@ impl FromJson for Metadata {
 }
 
 impl Metadata {
-    pub fn new(plan: &str, identity: &Identity, turn: Turn) -> Self {
+    pub fn new(plan: &str, identity: &Identity, number: AttemptNumber) -> Self {
         let mut metadata = Self {
             run_family_id: identity.family.clone(),
             plan_id: plan.to_owned(),
             review_gate: identity.gate,
             review_mode: identity.step,
             attempt_id: identity.attempt_id.clone(),
-            physical_generation: Some(turn.generation),
-            physical_ordinal: Some(turn.ordinal),
+            physical_generation: Some(number.generation),
+            physical_ordinal: Some(number.ordinal),
             physical_attempt_id: None,
             intended_outcome: None,
             tbr_ids: None,
@@ -259,7 +259,7 @@ impl Metadata {
             status: None,
             hold_id: None,
         };
-        metadata.physical_attempt_id = Some(metadata.physical_id(turn));
+        metadata.physical_attempt_id = Some(metadata.physical_id(number));
         metadata
     }
 
@@ -268,11 +268,13 @@ impl Metadata {
     }
 
     /// `Ok(None)` for the older rows, which know only one attempt.
-    pub fn turn(&self) -> Result<Option<Turn>, &'static str> {
+    pub fn number(&self) -> Result<Option<AttemptNumber>, &'static str> {
         match (self.physical_generation, self.physical_ordinal, &self.physical_attempt_id) {
             (None, None, None) => Ok(None),
-            (Some(generation), Some(ordinal), Some(id)) if *id == self.physical_id(Turn { generation, ordinal }) => {
-                Ok(Some(Turn { generation, ordinal }))
+            (Some(generation), Some(ordinal), Some(id))
+                if *id == self.physical_id(AttemptNumber { generation, ordinal }) =>
+            {
+                Ok(Some(AttemptNumber { generation, ordinal }))
             }
             _ => Err("its attempt is not named correctly"),
         }
@@ -289,7 +291,7 @@ impl Metadata {
         }
     }
 
-    fn physical_id(&self, Turn { generation, ordinal }: Turn) -> String {
+    fn physical_id(&self, AttemptNumber { generation, ordinal }: AttemptNumber) -> String {
         let Self { run_family_id, plan_id, review_gate, review_mode, attempt_id, .. } = self;
         sha256(format!("{run_family_id}|{plan_id}|{review_gate}|{review_mode}|{attempt_id}|{generation}|{ordinal}"))
     }

@@ -1,12 +1,12 @@
 //! `claude -p --output-format stream-json`
 
 use super::problem::Problem;
-use super::reading::{Reading, begins_with};
+use super::reading::{Reading, has_marker};
 use crate::wit::{EndingClass, Usage};
 use shallow_json::Object;
 
 pub fn read(line: &[u8], reading: &mut Reading) {
-    if line.starts_with(br#"{"type":"user""#) && begins_with(line, r#""tool_use_id":"#) {
+    if line.starts_with(br#"{"type":"user""#) && has_marker(line, r#""type":"tool_result""#) {
         return;
     }
     let Some(event) = Object::from_bytes(line) else { return };

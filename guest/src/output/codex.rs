@@ -1,11 +1,11 @@
 //! `codex exec --json`
 
 use super::problem::Problem;
-use super::reading::{Reading, begins_with};
+use super::reading::{Reading, has_marker};
 use shallow_json::Object;
 
 pub fn read(line: &[u8], reading: &mut Reading) {
-    if line.starts_with(br#"{"type":"item.completed""#) && begins_with(line, r#""type":"command_execution""#) {
+    if line.starts_with(br#"{"type":"item.completed""#) && has_marker(line, r#""type":"command_execution""#) {
         return finish_tool(reading);
     }
     let Some(event) = Object::from_bytes(line) else { return };

@@ -11,14 +11,16 @@ mod pi;
 mod problem;
 mod reading;
 mod reset;
+mod tail;
 
 use self::problem::Problem;
 use self::reading::Reading;
+use self::tail::Tail;
 use crate::clock::duration;
 use crate::failure::{Failure, WAIT_MS_DEFAULT};
-use crate::review::routing;
+use crate::review::{BLOCK_MARK, routing};
 use crate::secrets::Secrets;
-use crate::text::{Lines, Tail, one_line, printable};
+use crate::text::{Lines, one_line, printable};
 use crate::wit::{Channel, Ending, EndingClass, Exit, Format, Limits, Moment, Progress, Stop};
 
 /// Longer lines are tool results. A model's whole answer is far shorter.
@@ -151,7 +153,7 @@ impl Transcript {
             _ => self.stream_problem(exit, &reply),
         };
         let has_lost_findings =
-            self.format.is_agent() && self.reading.reply.has_lost_block() && !reply.contains("`pidex-review");
+            self.format.is_agent() && self.reading.reply.has_lost_block() && !reply.contains(BLOCK_MARK);
         let problem = problem.or_else(|| {
             has_lost_findings
                 .then(|| Problem::new(EndingClass::IncompleteStream, "more than 2 MiB of text followed its findings"))

@@ -1,7 +1,7 @@
 //! `pi -p --mode json`. Pi exits 0 after an API failure, so only its events tell.
 
 use super::problem::Problem;
-use super::reading::{Reading, begins_with};
+use super::reading::{Reading, has_marker};
 use crate::wit::EndingClass;
 use shallow_json::Object;
 
@@ -11,7 +11,7 @@ const REPEATS: [&str; 5] = ["message_update", "message_start", "tool_execution_"
 pub fn read(line: &[u8], reading: &mut Reading) {
     let kind = line.strip_prefix(br#"{"type":""#).unwrap_or_default();
     if REPEATS.iter().any(|repeat| kind.starts_with(repeat.as_bytes()))
-        || begins_with(line, r#""message":{"role":"toolResult""#)
+        || has_marker(line, r#""message":{"role":"toolResult""#)
     {
         return;
     }

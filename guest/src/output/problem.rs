@@ -135,7 +135,6 @@ const STARTUP_ERRORS: &[&str] = &[
 ];
 /// How the CLIs begin a line that reports their own failure.
 const NOTICES: &[&str] = &[
-    "api error",
     "[api error",
     "ai_apicallerror",
     "ai_retryerror",
@@ -147,11 +146,15 @@ const NOTICES: &[&str] = &[
     "you have reached your",
     "claude ai usage limit",
     "claude usage limit",
+    "credit balance is",
+];
+/// As `NOTICES`, but an agent may begin a sentence with these, as in "API error handling is done".
+const HEADINGS: &[&str] = &[
+    "api error",
     "usage limit reached",
     "rate limit reached",
     "rate limit exceeded",
     "quota exceeded",
-    "credit balance is",
     "invalid api key",
     "not logged in",
 ];
@@ -214,7 +217,9 @@ impl Problem {
                 None,
             ));
         }
-        let opening = NOTICES.iter().find(|notice| words.starts_with(**notice))?;
+        let is_prose = |rest: &str| rest.trim_start().starts_with(char::is_alphabetic) && !rest.starts_with(" for ");
+        let heading = HEADINGS.iter().find(|heading| words.strip_prefix(**heading).is_some_and(|rest| !is_prose(rest)));
+        let opening = heading.or_else(|| NOTICES.iter().find(|notice| words.starts_with(**notice)))?;
         let is_vague = opening.starts_with("error");
         if is_vague && !contains_any(words, PROVIDER_WORDS) {
             return None;

@@ -1,7 +1,8 @@
 //! What a stream of events has said so far, in terms that all formats share.
 
 use super::problem::Problem;
-use crate::text::{Tail, clip};
+use super::tail::Tail;
+use crate::text::clip;
 use crate::wit::Usage;
 use shallow_json::Object;
 
@@ -90,23 +91,6 @@ impl Reading {
 /// Tool results are most of a stream and say nothing about its ending, so readers skip them
 /// unparsed. A quote inside a JSON string is escaped, so content cannot fake a marker,
 /// which starts with one.
-pub fn begins_with(line: &[u8], marker: &str) -> bool {
-    line[..line.len().min(SNIFF_BYTES)]
-        .windows(marker.len())
-        .any(|window| window[0] == b'"' && window == marker.as_bytes())
-}
-
-impl Usage {
-    pub(crate) const NONE: Self = Self { turns: 0, input_tokens: 0, output_tokens: 0, cost_usd: 0.0 };
-
-    pub(crate) fn plus(self, other: Self) -> Self {
-        let cost_usd = self.cost_usd + other.cost_usd;
-        Self {
-            turns: self.turns.saturating_add(other.turns),
-            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
-            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
-            // JSON has no spelling for the other values.
-            cost_usd: if cost_usd.is_finite() { cost_usd } else { self.cost_usd },
-        }
-    }
+pub fn has_marker(line: &[u8], marker: &str) -> bool {
+    memchr::memchr_iter(b'"', &line[..line.len().min(SNIFF_BYTES)]).any(|at| line[at..].starts_with(marker.as_bytes()))
 }

@@ -40,8 +40,9 @@ impl Book {
     /// The findings that a review raises or changes. If it ends the gate, none stays open.
     pub fn after_review(&self, report: Report, advice: Vec<Finding>, ends_gate: bool) -> Vec<Finding> {
         let mut raised = report.findings;
-        let mut said = Index::of(raised.iter().map(place));
-        raised.extend(advice.into_iter().filter(|finding| said.add(&place(finding))).map(|finding| Finding {
+        let words = |finding: &Finding| format!("{}\n{}", place(finding), finding.line.unwrap_or(0));
+        let mut said = Index::of(raised.iter().map(words));
+        raised.extend(advice.into_iter().filter(|finding| said.add(&words(finding))).map(|finding| Finding {
             // A lane numbers its findings without regard for the reviewer's.
             id: String::new(),
             state: FindingState::Advice,
@@ -54,7 +55,7 @@ impl Book {
         let mut changed = Vec::new();
         for (mut finding, known) in raised.into_iter().zip(&known) {
             if let Some(old) = known.map(|index| &self.findings[index]) {
-                finding = continued(old, finding);
+                finding = continued(old, finding, report.vague);
             } else {
                 while !(is_identifier(&finding.id) && taken.add(&finding.id)) {
                     finding.id = format!("F-{}", numbers.next().unwrap_or_default());
@@ -102,6 +103,22 @@ impl Book {
         self.after_review(Report { findings: self.open().cloned().collect(), ..Report::default() }, advice, true)
     }
 
+    /// What a successor takes up, given what was reported in a round that never ended.
+    pub fn left_open(&self, reported: Vec<Finding>, advice: Vec<Finding>) -> Vec<Finding> {
+        // What that round put off is in no archive yet, so it goes on as advice.
+        let (mut findings, put_off): (Vec<_>, Vec<_>) = reported.into_iter().partition(Finding::is_open);
+        let mut repeated = Places::of(&findings);
+        let earlier = self.findings.iter().filter(|finding| finding.unresolved || finding.is_open());
+        findings.extend(earlier.filter(|finding| repeated.take(finding).is_none()).map(|finding| Finding {
+            state: if finding.unresolved { FindingState::Active } else { finding.state },
+            unresolved: false,
+            ..finding.clone()
+        }));
+        let mut left = self.after_review(Report { findings, ..Report::default() }, [put_off, advice].concat(), false);
+        left.retain(Finding::is_open);
+        left
+    }
+
     /// For each raised finding, the known one that it repeats: by its place and title, else by the
     /// id of an open one that it resembles. An id alone cannot revive a settled finding, since reviewers
     /// number from one in every round.
@@ -122,11 +139,19 @@ impl Book {
     }
 }
 
-fn continued(old: &Finding, new: Finding) -> Finding {
+/// What the new words leave out is kept. A vague rejection may add to a finding, and takes nothing from it.
+fn continued(old: &Finding, mut new: Finding, is_vague: bool) -> Finding {
     let state = match (old.state, new.state) {
         (FindingState::Archived, FindingState::Advice) => FindingState::Archived,
+        (FindingState::Active, FindingState::Advice) if is_vague => FindingState::Active,
         (_, state) => state,
     };
+    if (is_vague || new.detail.is_empty()) && !new.detail.contains(&old.detail) {
+        new.detail = format!("{}\n\n{}", old.detail, new.detail).trim_end().to_owned();
+    }
+    if new.file.is_none() {
+        (new.file, new.line) = (old.file.clone(), old.line);
+    }
     Finding {
         id: old.id.clone(),
         state,

@@ -91,8 +91,7 @@ impl Finding {
     }
 
     pub fn location(&self) -> Option<String> {
-        let file = self.file.as_ref()?;
-        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+        location(self.file.as_ref(), self.line)
     }
 
     pub fn view(&self) -> wit::Finding {
@@ -100,4 +99,8 @@ impl Finding {
             self.clone();
         wit::Finding { id, gate, severity, title, detail, file, line, state, source, answer, disputed, archive_id }
     }
+}
+
+pub fn location(file: Option<&String>, line: Option<u32>) -> Option<String> {
+    file.map(|file| line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
 }

@@ -3,24 +3,30 @@
 mod book;
 mod finding;
 mod payload;
+mod raised;
 pub mod routing;
 mod sarif;
 
 use serde::Serialize;
 
 pub use self::book::Book;
-pub use self::finding::{Finding, PidexFields};
-use self::payload::{Mark, Payload};
+pub use self::finding::{Finding, PidexFields, location};
+pub use self::payload::BLOCK_MARK;
+use self::payload::Payload;
+pub use self::raised::severity;
+use self::raised::{Mark, Raised};
 use self::routing::{Echoes, Routing};
 use crate::change::Change;
 use crate::index::Index;
 use crate::text::{last_bytes, printable};
-use crate::wit::{Ending, FindingState, Format, Gate, Severity, Step};
+use crate::wit::{Ending, FindingState, Format, Gate, Role, Severity, Step};
 use shallow_json::from_json;
 
 /// Far above any real review. Past them a report is refused whole, never cut.
 const FINDINGS_MAX: usize = 5000;
 const FINDINGS_BYTES_MAX: usize = 3 << 20;
+/// The findings of all lanes are stored in one row with the reviewer's.
+const LANE_BYTES_MAX: usize = 512 << 10;
 const TOOL_OUTPUT_BYTES_MAX: usize = 16 << 10;
 
 /// The source of the findings that verify commands raise.
@@ -68,6 +74,7 @@ pub enum Unusable {
 pub struct Hearing<'a> {
     pub gate: Gate,
     pub step: Step,
+    pub role: Role,
     pub provider: &'a str,
     pub format: Format,
     pub token: &'a str,
@@ -96,8 +103,10 @@ impl Hearing<'_> {
             _ => self.agent_report(artifact)?,
         };
         let bytes = serde_json::to_string(&report).map_or(usize::MAX, |json| json.len());
-        if report.findings.len() > FINDINGS_MAX || bytes > FINDINGS_BYTES_MAX {
-            return Err(Unusable::Malformed("its findings are past the limits of 5,000 and 3 MiB".to_owned()));
+        let bytes_max = if self.role == Role::Secondary { LANE_BYTES_MAX } else { FINDINGS_BYTES_MAX };
+        if report.findings.len() > FINDINGS_MAX || bytes > bytes_max {
+            let kib = bytes_max >> 10;
+            return Err(Unusable::Malformed(format!("its findings are past the limits of 5,000 and {kib} KiB")));
         }
         Ok(report)
     }
@@ -239,7 +248,10 @@ impl Answers {
     fn in_texts(texts: &[&str], echoes: &Echoes) -> Self {
         // The edits are made already, so an unreadable block is no reason to correct again.
         let payload = Payload::find(texts, echoes).ok().flatten().unwrap_or_default();
-        Self { by_id: payload.into_answers(), general: routing::prose(texts[0]) }
+        Self {
+            by_id: payload.findings.into_iter().filter_map(Raised::into_answer).collect(),
+            general: routing::prose(texts[0]),
+        }
     }
 }
 

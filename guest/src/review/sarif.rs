@@ -5,6 +5,7 @@ use percent_encoding::percent_decode_str;
 use super::{FINDINGS_MAX, Finding, Hearing, Report, Unusable};
 use crate::change::Change;
 use crate::index::Index;
+use crate::secrets::MASK;
 use crate::text::one_line;
 use crate::wit::{FindingState, Severity};
 use shallow_json::Object;
@@ -50,6 +51,10 @@ impl Touched {
     }
 
     fn covers(&self, file: &str, lines: Option<(u32, u32)>) -> bool {
+        // Part of the name looked like a secret, so nothing shows that the file is untouched.
+        if file.contains(MASK) {
+            return true;
+        }
         // A path that is still absolute is another name for the root, such as a container's.
         let tails = file.match_indices('/').filter(|_| file.starts_with('/')).map(|(at, _)| &file[at + 1..]);
         let touched = [file].into_iter().chain(tails).find_map(|path| self.lines.get(self.files.get(path)?));

@@ -1,10 +1,11 @@
-//! Tests of the policy as plain Rust, against a simulated host.
+//! What holds of the policy in every state and for any input. `cases` has the examples.
 
 mod documents;
 mod exploration;
 mod histories;
 mod names;
 mod robustness;
+#[path = "../support/mod.rs"]
 mod support;
 
 use proptest::prelude::*;

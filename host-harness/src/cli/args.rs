@@ -1,10 +1,9 @@
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use review_budget::Word;
 use review_budget::wit::{Format, Gate, Step};
+use review_budget::{Period, Word};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -321,11 +320,11 @@ pub struct Exec {
     #[arg(long, value_name = "NAME")]
     pub fallback: Option<String>,
     /// The limit for one attempt [default: 30m]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    pub timeout: Option<Duration>,
-    /// The longest silence [default: 10m for streaming formats]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    pub stall: Option<Duration>,
+    #[arg(long, value_name = "TIME")]
+    pub timeout: Option<Period>,
+    /// The longest silence, or `off` [default: 10m for streaming formats]
+    #[arg(long, value_name = "TIME")]
+    pub stall: Option<Period>,
     #[arg(long, value_name = "N")]
     pub max_turns: Option<u32>,
     #[arg(long, value_name = "N")]

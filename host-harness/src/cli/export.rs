@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use review_budget::Word;
-use review_budget::wit::{Finding, FindingState, Outcome, Severity};
+use review_budget::wit::{Finding, FindingState, GateReport, Outcome, Severity};
 use serde_json::{Value, json};
 
 use crate::args::Export;
@@ -87,14 +87,9 @@ fn markdown(outcome: &Outcome) -> String {
         meaning(outcome.status)
     )];
     page.push("| Gate | Status | Reviews | Corrections |\n|---|---|---|---|".to_owned());
-    let row = |gate: &review_budget::wit::GateReport| {
-        format!(
-            "| {} | {} | {} of 3 | {} of 2 |",
-            gate.gate.word(),
-            gate.status.shout(),
-            gate.reviews,
-            gate.corrections
-        )
+    let row = |GateReport { gate, status, reviews, reviews_max, corrections, corrections_max, .. }: &GateReport| {
+        let (gate, status) = (gate.word(), status.shout());
+        format!("| {gate} | {status} | {reviews} of {reviews_max} | {corrections} of {corrections_max} |")
     };
     page.extend(outcome.gates.iter().map(row));
     if let Some(hold) = &outcome.hold {

@@ -32,8 +32,11 @@ pub fn plans(global: &Global) -> Done {
     let width = plans.iter().map(|(_, plan)| plan.len()).max().unwrap_or(0);
     let line = |(outcome, plan): &(Result<review_budget::wit::Outcome, Error>, String)| match outcome {
         Ok(outcome) => {
-            let gates: Vec<_> =
-                outcome.gates.iter().map(|gate| format!("{} {}/3", gate.gate.word(), gate.reviews)).collect();
+            let gates: Vec<_> = outcome
+                .gates
+                .iter()
+                .map(|gate| format!("{} {}/{}", gate.gate.word(), gate.reviews, gate.reviews_max))
+                .collect();
             format!("{:width$}  {:<16} {}", inert(plan), terminal::status(outcome.status), gates.join(", "))
         }
         Err(error) => format!("{:width$}  {:<16} {}", inert(plan), terminal::status(Status::Error), inert(error)),
@@ -56,15 +59,13 @@ pub fn findings(global: &Global, findings: &Findings) -> Done {
         harness.resolve(id)?;
     }
     let id = findings.id.as_ref().or(findings.resolve.as_ref());
-    let first =
-        findings.plan.as_ref().map(|plan| Ok::<_, Error>(harness.policy().plan_id(plan)??.first)).transpose()?;
+    let first_of = |plan: &String| Ok::<_, Error>(harness.policy().plan_id(plan)??.first);
+    let first = findings.plan.as_ref().map(first_of).transpose()?;
     let is_wanted = |entry: &Entry| match id {
         Some(id) => entry.id.eq_ignore_ascii_case(id.trim()),
         None => {
             (entry.open || findings.all)
-                && first
-                    .as_deref()
-                    .is_none_or(|first| entry.plan.as_ref().and_then(|plan| plan.split('+').next()) == Some(first))
+                && (first.is_none() || entry.plan.as_ref().and_then(|plan| first_of(plan).ok()) == first)
         }
     };
     let kinds = [("archive", harness.archived()?), ("ledger", harness.deferred()?)];
@@ -72,12 +73,7 @@ pub fn findings(global: &Global, findings: &Findings) -> Done {
         .iter()
         .flat_map(|(kind, entries)| entries.iter().filter(|entry| is_wanted(entry)).map(move |entry| (*kind, entry)))
         .collect();
-    let urgency = |entry: &Entry| {
-        ["critical", "security", "high", "medium", "low"]
-            .iter()
-            .position(|word| entry.severity.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(word)))
-    };
-    entries.sort_by_key(|(_, entry)| (!entry.open, urgency(entry).unwrap_or(usize::MAX)));
+    entries.sort_by_key(|(_, entry)| (!entry.open, entry.severity.map_or(u8::MAX, |severity| severity as u8)));
     if let Some(id) = id.filter(|_| entries.is_empty()) {
         return Err(Error::NotFound { kind: "item or entry", name: id.clone() }.into());
     }
@@ -113,7 +109,7 @@ fn describe_entry(entry: &Entry, in_full: bool) -> String {
         .chain((!entry.open).then_some("resolved"))
         .collect();
     let origin = if origin.is_empty() { String::new() } else { format!(" ({})", inert(origin.join(", "))) };
-    let severity = inert(entry.severity.as_deref().unwrap_or_default().to_lowercase());
+    let severity = entry.severity.map(Word::word).unwrap_or_default();
     let mut text = format!(
         "{:<16} {severity:<8} {place}{}{}",
         style(inert(&entry.id)).bold(),

@@ -75,7 +75,7 @@ fn perform(global: &Global, command: Command) -> Done {
         Command::Open { plan, context, opening } => plans::open(global, &plan, context, opening),
         Command::Dispatch(dispatch) => plans::dispatch(global, dispatch),
         Command::Exec(exec) => plans::exec(global, exec),
-        Command::Classify(classify) => plans::classify(&classify),
+        Command::Classify(classify) => plans::classify(global, &classify),
         Command::Verify { plan } => operate::verify(global, plan.as_deref()),
         Command::Recover(repair) => operate::repair(global, &repair, Harness::recover),
         Command::Unlock(repair) => operate::repair(global, &repair, Harness::unlock),
@@ -83,7 +83,8 @@ fn perform(global: &Global, command: Command) -> Done {
         Command::Store { action } => store::manage(global, action),
         Command::Doctor => doctor::examine(global),
         Command::Agent { scenario, format, log } => {
-            Ok(review_budget::kit::play(&scenario, format, &log.unwrap_or_else(|| scenario.with_extension("log")))?)
+            let log = log.unwrap_or_else(|| scenario.with_extension("log"));
+            Ok(review_budget::kit::play(&global.path(&scenario), format, &global.path(&log))?)
         }
         Command::Generate { what } => {
             generate(what).map(|()| 0).map_err(|error| Problem::io("write", "the output", error))

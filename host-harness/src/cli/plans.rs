@@ -5,12 +5,11 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use review_budget::wit::{
     self, Caller, Channel, Correction, Exit, Goal, HoldKind, Limits, Moment, Outcome, Status, Succession,
 };
-use review_budget::{Harness, Options, Policy, view};
+use review_budget::{Harness, Options, Period, Policy, view};
 
 use crate::args::{Classify, ContextArg, Dispatch, Exec, Global, Opening, Resume, Run};
 use crate::problem::Problem;
@@ -66,10 +65,7 @@ pub fn run(global: &Global, run: Run) -> Done {
 
 pub fn status(global: &Global, plan: Option<&str>, check: bool) -> Done {
     let harness = global.harness()?;
-    let mut outcome = if check { pursue(&harness, plan, Goal::Status)? } else { harness.status(plan)? };
-    if check && outcome.status == Status::Approved && !outcome.mergeable {
-        outcome.status = Status::Stale;
-    }
+    let outcome = if check { pursue(&harness, plan, Goal::Check)? } else { harness.status(plan)? };
     let exit = Summary { global, harness: &harness, plan }.print(&outcome);
     Ok(match outcome.status {
         _ if !check => 0,
@@ -80,8 +76,8 @@ pub fn status(global: &Global, plan: Option<&str>, check: bool) -> Done {
 
 pub fn resume(global: &Global, resume: Resume) -> Done {
     let Resume { hold: hold_id, mut confirm, mut answer, plan } = resume;
-    let harness = global.harness()?;
-    if !confirm && harness.caller() == Caller::Person && terminal::can_ask() {
+    if !confirm && global.options().caller == Caller::Person && terminal::can_ask() {
+        let harness = global.harness()?;
         let held = harness
             .plan_with_hold(&hold_id)
             .and_then(|plan| harness.status(Some(&plan)))
@@ -131,21 +127,14 @@ pub fn dispatch(global: &Global, dispatch: Dispatch) -> Done {
 
 pub fn exec(global: &Global, exec: Exec) -> Done {
     let task = read_task(global, Path::new("-"))?;
-    let millis = |time: Option<Duration>| time.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
     let limits = Limits {
-        timeout_ms: millis(exec.timeout),
-        stall_ms: millis(exec.stall),
+        timeout_ms: exec.timeout.map(Period::millis),
+        stall_ms: exec.stall.map(Period::millis),
         turns: exec.max_turns,
         tokens: exec.max_tokens,
         cost_usd: exec.max_cost,
     };
-    let errand = wit::Errand {
-        task,
-        provider: exec.provider.to_lowercase(),
-        fallback: exec.fallback.map(|name| name.to_lowercase()),
-        limits,
-        resume: None,
-    };
+    let errand = wit::Errand { task, provider: exec.provider, fallback: exec.fallback, limits, resume: None };
     let harness = interruptible(global.options())?;
     Ok(finish(&Summary { global, harness: &harness, plan: None }, &pursue(&harness, None, Goal::Errand(errand))?))
 }
@@ -183,11 +172,14 @@ fn read_task(global: &Global, path: &Path) -> Result<String, Problem> {
     Ok(task.trim_start_matches('\u{feff}').to_owned())
 }
 
-pub fn classify(classify: &Classify) -> Done {
+pub fn classify(global: &Global, classify: &Classify) -> Done {
     let transcript = Policy::new()?.transcript(classify.format, Limits::default(), false)?;
     transcript.feed_all(Channel::Stdout, io::stdin().lock())?;
     if let Some(path) = &classify.stderr {
-        transcript.feed_all(Channel::Stderr, File::open(path).map_err(|error| Problem::io("read", path, error))?)?;
+        transcript.feed_all(
+            Channel::Stderr,
+            File::open(global.path(path)).map_err(|error| Problem::io("read", path, error))?,
+        )?;
     }
     // Some languages report a signal as a negative exit code.
     let signal = classify.signal.or(classify.exit_code.filter(|code| *code < 0).map(i32::saturating_neg));

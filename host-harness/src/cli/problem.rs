@@ -14,7 +14,8 @@ const USAGE: u8 = 2;
 const BUSY: u8 = 10;
 const ABORTED: u8 = 130;
 
-/// In place of any hint that tells how to get more budget.
+/// The hints for these tell how to resume or to open a successor, so an agent gets another.
+const LEADS_TO_BUDGET: [ErrorCode; 3] = [ErrorCode::HistoryInvalid, ErrorCode::HistorySplit, ErrorCode::ResumeInvalid];
 const FOR_AGENTS: &str = "stop here and tell the person; they can see what to do in their own terminal";
 
 pub struct Problem {
@@ -124,9 +125,9 @@ impl Problem {
             Error::Interrupted => (ABORTED, "REVIEW_DISPATCH_ABORTED", "run the same command again to go on"),
             _ => (FAILED, "REVIEW_LIFECYCLE_UNAVAILABLE", "run `review-budget doctor`"),
         };
-        let is_for_person =
-            Options::from_env().caller == Caller::Person || !(hint.contains("--new-plan") || hint.contains("resume"));
-        Self { exit, code, message: error.to_string(), hint: if is_for_person { hint } else { FOR_AGENTS }.to_owned() }
+        let leads_to_budget = matches!(error, Error::Refused(error) if LEADS_TO_BUDGET.contains(&error.code));
+        let hint = if leads_to_budget && Options::from_env().caller != Caller::Person { FOR_AGENTS } else { hint };
+        Self { exit, code, message: error.to_string(), hint: hint.to_owned() }
     }
 
     pub fn details(&self) -> Value {

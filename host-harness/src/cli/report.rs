@@ -149,7 +149,8 @@ fn gate(report: &GateReport, events: &[Event], findings: &[Finding]) -> Markup {
             h3 {
                 (report.gate.word()) " " (badge(report.status))
                 small {
-                    (report.reviews) " of 3 reviews, " (report.corrections) " of 2 corrections"
+                    (report.reviews) " of " (report.reviews_max) " reviews, "
+                    (report.corrections) " of " (report.corrections_max) " corrections"
                     @if report.outdated { ", on an earlier change" }
                     (budget(report))
                 }

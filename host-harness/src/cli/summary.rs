@@ -48,7 +48,7 @@ pub fn json(outcome: &Outcome) -> serde_json::Value {
     view::outcome(outcome, |error| Problem::of(error).details())
 }
 
-/// Prints an outcome, and returns its exit code.
+/// Prints outcomes, with commands that lead back to this project and plan.
 pub struct Summary<'a> {
     pub global: &'a Global,
     pub harness: &'a Harness,
@@ -57,6 +57,7 @@ pub struct Summary<'a> {
 }
 
 impl Summary<'_> {
+    /// Returns the exit code.
     pub fn print(&self, outcome: &Outcome) -> u8 {
         if self.global.json {
             let mut json = json(outcome);
@@ -175,9 +176,10 @@ pub fn describe_hold(hold: &Hold) -> String {
 }
 
 fn gate(gate: &GateReport) {
+    let GateReport { reviews, reviews_max, corrections, corrections_max, .. } = gate;
     let next = gate.next.map(|step| format!(", next: {}", step.word())).unwrap_or_default();
     let outdated = if gate.outdated { ", on an earlier change" } else { "" };
-    let spent = format!("{}/3 reviews, {}/2 corrections{next}{outdated}", gate.reviews, gate.corrections);
+    let spent = format!("{reviews}/{reviews_max} reviews, {corrections}/{corrections_max} corrections{next}{outdated}");
     out(format!("  {:<12} {:<16} {spent}", gate.gate.word(), terminal::status(gate.status)));
     for (provider, reason) in &gate.degraded {
         out(format!("    {} {provider} gave no second opinion: {}", style("DEGRADED_FAILED").yellow(), inert(reason)));

@@ -2,14 +2,14 @@
 
 use super::Repository;
 use crate::error::{Error, Result};
-use crate::wit::SnapshotRequest;
-
-const USUAL_BASES: [&str; 4] = ["main", "master", "trunk", "develop"];
+use crate::policy::Policy;
+use crate::wit::{Branches, SnapshotRequest};
 
 impl Repository {
     /// The revisions that make up the base, and HEAD's merge base with them.
     pub(super) fn base(
         &self,
+        policy: &Policy,
         request: &SnapshotRequest,
         head: &str,
         upstream: Option<String>,
@@ -26,7 +26,7 @@ impl Repository {
             return Ok((base, commit));
         }
         let base = match (&request.base[..], &request.fallback) {
-            ([], _) => self.default_base(head, upstream)?,
+            ([], _) => self.default_base(policy, head, upstream)?,
             ([given], None) => vec![self.steady_name(given)?],
             (recorded, _) => recorded.to_vec(),
         };
@@ -41,41 +41,21 @@ impl Repository {
         Ok((base, commit))
     }
 
-    /// The base branch, here and on each remote, since any may be ahead. On that branch itself,
-    /// the upstream or else HEAD.
-    fn default_base(&self, head: &str, upstream: Option<String>) -> Result<Vec<String>> {
+    fn default_base(&self, policy: &Policy, head: &str, upstream: Option<String>) -> Result<Vec<String>> {
         let listed =
             self.git(&["for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"]).line()?;
-        let refs = listed.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
-        let branches: Vec<_> = refs
-            .clone()
-            .filter(|(_, target)| target.is_empty())
-            .filter_map(|(full, _)| Some((full, branch_name(full)?)))
-            .collect();
-        let is_checked_out = |name: &str| self.branch.as_deref() == Some(name);
-
-        let remote_default =
-            refs.filter(|(full, _)| *full == "refs/remotes/origin/HEAD").find_map(|(_, target)| branch_name(target));
-        let usual = USUAL_BASES.into_iter().find(|usual| branches.iter().any(|(_, name)| name == usual));
-        // A clone of a working copy takes whichever branch was checked out there as the default.
-        let name = remote_default
-            .filter(|name| !is_checked_out(name) || USUAL_BASES.contains(name))
-            .or(usual)
-            .or(remote_default);
-        match name {
-            Some(base) if !is_checked_out(base) => {
-                Ok(branches.iter().filter(|(_, name)| *name == base).map(|(full, _)| (*full).to_owned()).collect())
-            }
-            // Guessing HEAD here would leave a branch's commits unreviewed.
-            None if !self.is_complete() || branches.iter().any(|(_, name)| !is_checked_out(name)) => {
-                Err(Error::UnknownBase)
-            }
-            _ => Ok(vec![
-                upstream
-                    .filter(|upstream| branches.iter().any(|(full, _)| full == upstream))
-                    .unwrap_or(head.to_owned()),
-            ]),
-        }
+        let mut refs = listed.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
+        let branches = Branches {
+            refs: refs.clone().filter(|(_, target)| target.is_empty()).map(|(full, _)| full.to_owned()).collect(),
+            checked_out: self.branch.clone(),
+            upstream,
+            remote_default: refs
+                .find(|(full, _)| *full == "refs/remotes/origin/HEAD")
+                .map(|(_, target)| target.to_owned()),
+            shallow: self.common_dir.join("shallow").exists(),
+        };
+        let base = policy.choose_base(&branches)?.ok_or(Error::UnknownBase)?;
+        Ok(if base.is_empty() { vec![head.to_owned()] } else { base })
     }
 
     /// Another branch's name follows rebases. Anything else, such as `HEAD~2`, would drift with
@@ -101,13 +81,4 @@ impl Repository {
             .line()
             .ok()
     }
-
-    /// A shallow clone may lack the base branch.
-    fn is_complete(&self) -> bool {
-        !self.common_dir.join("shallow").exists()
-    }
-}
-
-fn branch_name(full: &str) -> Option<&str> {
-    full.strip_prefix("refs/heads/").or_else(|| Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1))
 }

@@ -52,7 +52,7 @@ impl Repository {
             return Ok(Err("the branch moved during the review, or a merge or rebase is under way".to_owned()));
         }
         let index = ScratchIndex::of(self, &self.worktree, &wanted.tree)?;
-        index.take_from_disk(&wanted.omit, &[])?;
+        index.remove(&wanted.omit)?;
         for file in &wanted.files {
             let id = self.git(&["hash-object", "-w", "--stdin", "--no-filters"]).input(file.text.as_bytes()).line()?;
             let listed = index.git(&["ls-files", "--stage", "--", &file.path]).line()?;

@@ -113,7 +113,7 @@ impl Repository {
     pub fn apply(&self, span: &Span) -> Result<()> {
         // A crashed session may have applied it already, and some patches would apply twice.
         let on_disk = ScratchIndex::of(self, &self.worktree, &span.before)?;
-        if on_disk.take_from_disk(&[], &self.changed_paths(span)?).is_ok() && on_disk.tree()? == span.after {
+        if on_disk.take_from_disk(&self.changed_paths(span)?).is_ok() && on_disk.tree()? == span.after {
             return Ok(());
         }
         self.git(&["apply", "--whitespace=nowarn"]).input(self.patch(span)?).run()
@@ -142,7 +142,13 @@ impl Repository {
             .collect())
     }
 
-    pub fn read(&self, tree: &str, path: &str) -> Option<Vec<u8>> {
-        self.git(&["cat-file", "blob", &format!("{tree}:{path}")]).bytes_up_to(READ_BYTES_MAX).ok()
+    /// `None` only if the tree has no such file.
+    pub fn read(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let listed =
+            self.git(&["ls-tree", "--format=%(objecttype) %(objectname)", "--end-of-options", tree, path]).line()?;
+        listed
+            .strip_prefix("blob ")
+            .map(|id| self.git(&["cat-file", "blob", id]).bytes_up_to(READ_BYTES_MAX))
+            .transpose()
     }
 }

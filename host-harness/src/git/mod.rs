@@ -206,15 +206,19 @@ impl<'a> ScratchIndex<'a> {
     }
 
     /// Makes these paths what they are on disk.
-    fn take_from_disk<P: AsRef<[u8]>>(&self, removed: &[P], present: &[P]) -> Result<()> {
-        for (mode, paths) in [("--force-remove", removed), ("--remove", present)] {
-            if !paths.is_empty() {
-                self.git(&["update-index", "--add", "--replace", mode, "-z", "--stdin"])
-                    .input(nul_separated(paths))
-                    .run()?;
-            }
+    fn take_from_disk(&self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
+        self.update("--remove", paths)
+    }
+
+    fn remove(&self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
+        self.update("--force-remove", paths)
+    }
+
+    fn update(&self, mode: &str, paths: &[impl AsRef<[u8]>]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        self.git(&["update-index", "--add", "--replace", mode, "-z", "--stdin"]).input(nul_separated(paths)).run()
     }
 
     /// Sets entries given as `mode id\tpath`. Mode 0 removes one.

@@ -38,7 +38,7 @@ impl Repository {
         let mut edits: Vec<_> = records(&listed).map(edit).collect();
         // A removed file is listed again as modified.
         edits.dedup_by(|later, earlier| later.path == earlier.path);
-        let edits = Edits::sort(edits, policy, scope)?;
+        let edits = Edits::partition(edits, policy, scope)?;
         let after = edits.onto(self, folder, tree)?;
         Ok(Snapshot {
             tree: after,

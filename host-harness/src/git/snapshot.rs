@@ -36,7 +36,7 @@ pub struct Edits {
 }
 
 impl Edits {
-    pub fn sort(mut edits: Vec<Edit>, policy: &Policy, scope: &Scope) -> Result<Self> {
+    pub fn partition(mut edits: Vec<Edit>, policy: &Policy, scope: &Scope) -> Result<Self> {
         edits.sort_by(|a, b| (&a.path, a.removed).cmp(&(&b.path, b.removed)));
         let file = |edit: &Edit| TouchedFile { path: String::from_utf8_lossy(&edit.path).into(), added: edit.added };
         let files: Vec<_> = edits.iter().map(file).collect();
@@ -60,7 +60,8 @@ impl Edits {
             self.included.iter().filter(|edit| edit.removed == removed).map(|edit| &edit.path).collect::<Vec<_>>()
         };
         let index = ScratchIndex::of(repository, worktree, tree)?;
-        index.take_from_disk(&paths(true), &paths(false))?;
+        index.remove(&paths(true))?;
+        index.take_from_disk(&paths(false))?;
         index.tree()
     }
 
@@ -95,25 +96,25 @@ struct Status {
 impl Repository {
     pub fn snapshot(&self, policy: &Policy, request: &SnapshotRequest) -> Result<Snapshot> {
         let Status { commit, upstream, edits } = self.status()?;
-        let edits = Edits::sort(edits, policy, &request.scope)?;
+        let edits = Edits::partition(edits, policy, &request.scope)?;
         let fingerprint = edits.fingerprint(&self.worktree, &commit);
         let known = self.memo.borrow().tree.clone().filter(|(known, _)| Some(known) == fingerprint.as_ref());
+        let is_known = known.is_some();
         let tree = known.map_or_else(|| edits.onto(self, &self.worktree, &commit), |(_, tree)| Ok(tree))?;
         // A file that changed while the tree was built leaves nothing to remember.
-        let is_known = self.memo.borrow().tree.as_ref().is_some_and(|(known, _)| Some(known) == fingerprint.as_ref());
         if !is_known {
             let steady =
                 fingerprint.filter(|before| Some(before) == edits.fingerprint(&self.worktree, &commit).as_ref());
             self.memo.borrow_mut().tree = steady.map(|fingerprint| (fingerprint, tree.clone()));
         }
-        let (base, base_commit) = self.base(request, &commit, upstream)?;
+        let (base, base_commit) = self.base(policy, request, &commit, upstream)?;
         Ok(Snapshot { tree, commit, base, base_commit, withheld: edits.withheld })
     }
 
     /// Changes whenever a snapshot would, for the price of one `git status`.
     pub fn fingerprint(&self, policy: &Policy, scope: &Scope) -> Result<Option<String>> {
         let status = self.status()?;
-        Ok(Edits::sort(status.edits, policy, scope)?.fingerprint(&self.worktree, &status.commit))
+        Ok(Edits::partition(status.edits, policy, scope)?.fingerprint(&self.worktree, &status.commit))
     }
 
     fn status(&self) -> Result<Status> {

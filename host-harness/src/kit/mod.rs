@@ -12,6 +12,7 @@ use std::{env, thread};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use self::formats::Ending;
 use crate::config::{self, Choice, Period};
@@ -43,7 +44,7 @@ struct Rule {
     findings: Vec<Value>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, VariantArray)]
 enum Act {
     Approve,
     Reject,
@@ -66,28 +67,7 @@ enum Act {
 }
 
 impl Word for Act {
-    const CHOICES: &[Self] = {
-        use Act::*;
-        &[
-            Approve,
-            Reject,
-            Edit,
-            Dispute,
-            Blocked,
-            Hang,
-            Crash,
-            RateLimit,
-            Quota,
-            Auth,
-            Misconfigured,
-            TooLarge,
-            Overloaded,
-            Nonsense,
-            Silence,
-            Truncate,
-            Ramble,
-        ]
-    };
+    const CHOICES: &[Self] = Self::VARIANTS;
 }
 
 /// Plays one run, and returns its exit code. Each run adds a line of JSON to the log.

@@ -14,14 +14,14 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use self::spool::{AttemptFolder, Order};
+pub use self::spool::{AttemptFolder, Order, prune};
 use self::spool::{ExitRecord, Started};
 use self::supervisor::Message;
 pub use self::supervisor::{SUPERVISE, supervise};
 pub use self::system::memory_file;
 use crate::clock::utc_now;
 use crate::durable;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::lock::Lock;
 use crate::policy::Policy;
 use crate::wit::{Ending, Exit, Job, Reply};
@@ -76,10 +76,8 @@ impl<'a> Jobs<'a> {
             let place = if name.contains('/') { "does not exist or is not executable" } else { "is not on the PATH" };
             return Ok(Err(format!("`{name}` {place}")));
         };
-        spool::prune(&self.attempts);
         let attempt = self.folder(&job.token);
         durable::swap(&attempt.file(AttemptFolder::PROMPT), std::mem::take(&mut job.prompt).as_bytes())?;
-        job.attachment = None;
         attempt.store(AttemptFolder::ORDER, &Order { job, program, folder: folder.to_owned() }).map(Ok)
     }
 
@@ -182,8 +180,8 @@ impl<'a> Jobs<'a> {
         if !token.bytes().all(|byte| byte.is_ascii_alphanumeric()) || !folder.file(AttemptFolder::ORDER).exists() {
             return Ok(Reply::Unknown);
         }
-        let lock = Lock::acquire(&folder.file(AttemptFolder::LOCK), |waited| waited < SUPERVISOR_PATIENCE)?;
-        let _lock = lock.ok_or_else(|| Error::Busy(format!("the attempt {token}")))?;
+        let _lock =
+            Lock::within(&folder.file(AttemptFolder::LOCK), SUPERVISOR_PATIENCE, &format!("the attempt {token}"))?;
         if let Some(record) = folder.load::<ExitRecord>(AttemptFolder::EXIT) {
             return if record.token == token { self.ended(record.token, record.ending) } else { Ok(Reply::Unknown) };
         }

@@ -69,18 +69,19 @@ impl AttemptFolder {
     }
 }
 
-/// Removes the folders of old attempts, at most once a day. A failure only costs disk space.
-pub fn prune(attempts: &Path) {
+/// Removes what old jobs left in a folder, at most once a day, but no sandbox that was kept with its
+/// diff. A failure only costs disk space.
+pub fn prune(jobs: &Path) {
     let is_older = |path: &Path, age| {
         fs::metadata(path)
             .and_then(|file| file.modified())
             .map(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
     };
-    let stamp = attempts.join(".pruned");
-    if is_older(&stamp, DAY).unwrap_or(true) && durable::swap(&stamp, b"").is_ok() {
-        for folder in durable::names_in(attempts).unwrap_or_default().iter().map(|name| attempts.join(name)) {
-            if is_older(&folder, RETENTION).unwrap_or(false) {
-                let _ = fs::remove_dir_all(folder);
+    let stamp = jobs.join(".pruned");
+    if jobs.is_dir() && is_older(&stamp, DAY).unwrap_or(true) && durable::swap(&stamp, b"").is_ok() {
+        for folder in durable::names_in(jobs).unwrap_or_default().iter().map(|name| jobs.join(name)) {
+            if is_older(&folder, RETENTION).unwrap_or(false) && !folder.with_extension("diff").exists() {
+                let _ = fs::remove_dir_all(&folder).or_else(|_| fs::remove_file(&folder));
             }
         }
     }

@@ -7,22 +7,19 @@
 //! heads/<key>/.<plan>.pending            an append that is under way: its offset, and its bytes
 //! ```
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::pidex_lock::{self, FolderLock};
+use super::file_writer::FileWriter;
+use super::pidex_lock;
 use super::postgres::StoreError;
-use super::siblings::Siblings;
 use super::{Store, Stored, Writer};
 use crate::durable::{self, Access};
 use crate::error::{Error, IoContext, Result};
 use crate::policy::Policy;
-use crate::wit::{Append, ErrorCode, Head, Provenance};
-
-/// One sector, so that overwriting a head is atomic.
-const HEAD_BYTES: usize = 512;
+use crate::wit::{ErrorCode, Head};
 
 pub struct Files {
     pub(super) policy: Policy,
@@ -43,7 +40,7 @@ pub(super) struct Place {
 #[derive(Deserialize, Serialize)]
 pub(super) struct HeadRecord {
     pub place: Place,
-    head: Head,
+    pub head: Head,
 }
 
 impl Files {
@@ -63,17 +60,17 @@ impl Files {
         self.events().join(folder).join(format!("{pointer}.current"))
     }
 
-    fn head_path(&self, plan: &str) -> PathBuf {
+    pub(super) fn head_path(&self, plan: &str) -> PathBuf {
         self.state.join("heads").join(&self.key).join(plan)
     }
 
-    fn pending_path(&self, plan: &str) -> PathBuf {
+    pub(super) fn pending_path(&self, plan: &str) -> PathBuf {
         self.head_path(&format!(".{plan}.pending"))
     }
 
     /// Where the rows end without an append of ours that a kill cut short. Nothing was done on the
     /// strength of it, so it is dropped. A row that was torn in any other way is left for `recover`.
-    fn end_before_unfinished(&self, plan: &str, rows: &[u8]) -> Result<Option<usize>> {
+    pub(super) fn end_before_unfinished(&self, plan: &str, rows: &[u8]) -> Result<Option<usize>> {
         if rows.ends_with(b"\n") {
             return Ok(None);
         }
@@ -92,23 +89,24 @@ impl Files {
     }
 
     /// PIDEX's lock folders for a plan, in the order in which it takes them.
-    pub fn pidex_locks(&self, plan: &str) -> Result<Vec<PathBuf>> {
+    pub fn pidex_locks(&self, plan: &str) -> Vec<PathBuf> {
         let place =
             self.head(plan).ok().flatten().map(|record| record.place).or_else(|| self.look_up(plan).ok().flatten());
-        let mut locks = vec![self.archive_lock(), self.selection_lock(plan)];
+        let pointer = place.as_ref().map_or(plan, |place| &place.pointer);
+        let mut locks = vec![self.archive_lock(), self.selection_lock(pointer)];
         locks.extend(place.iter().flat_map(|place| self.gate_locks(place)));
-        Ok(locks)
+        locks
     }
 
     pub fn archive_lock(&self) -> PathBuf {
         self.events().join(format!(".tbr-{}.lock", self.key))
     }
 
-    fn selection_lock(&self, plan: &str) -> PathBuf {
+    pub(super) fn selection_lock(&self, plan: &str) -> PathBuf {
         self.events().join(format!(".selection-{}-{plan}.lock", self.key))
     }
 
-    fn gate_locks(&self, place: &Place) -> [PathBuf; 4] {
+    pub(super) fn gate_locks(&self, place: &Place) -> [PathBuf; 4] {
         ["critic", "code-review", "security", "qa"]
             .map(|gate| self.events().join(&place.folder).join(format!(".review-{}-{gate}.lock", place.pointer)))
     }
@@ -138,16 +136,7 @@ impl Files {
 
     /// What the files hold, even after a move.
     pub(super) fn kept(&self, plan: &str) -> Result<Stored> {
-        Ok(self.open(plan)?.stored)
-    }
-
-    fn open(&self, plan: &str) -> Result<FileWriter<'_>> {
-        let mut writer = FileWriter::empty(self, plan);
-        match writer.load() {
-            Err(Error::Refused(error)) => writer.stored.provenance.fault = Some(error.message),
-            result => result?,
-        }
-        Ok(writer)
+        Ok(std::mem::take(&mut FileWriter::open(self, plan)?.stored))
     }
 }
 
@@ -192,13 +181,13 @@ impl Store for Files {
 
     fn edit(&self, plan: &str) -> Result<(Stored, Box<dyn Writer + '_>)> {
         self.refuse_if_moved()?;
-        let mut writer = self.open(plan)?;
+        let mut writer = FileWriter::open(self, plan)?;
         // A PIDEX process may be in the middle of a step. What it wrote is read afresh.
         if let Some(place) = writer.place.clone().filter(|_| writer.head.is_none()) {
             for lock in [self.selection_lock(&place.pointer)].iter().chain(&self.gate_locks(&place)) {
                 pidex_lock::await_release(lock)?;
             }
-            writer = self.open(plan)?;
+            writer = FileWriter::open(self, plan)?;
         }
         if let Some(place) = writer.place.as_ref().filter(|_| writer.has_unfinished_append) {
             durable::replace(&self.stream_path(place), &writer.stored.rows, Access::Private)?;
@@ -206,212 +195,4 @@ impl Store for Files {
         let stored = Stored { rows: writer.stored.rows.clone(), provenance: writer.stored.provenance.clone() };
         Ok((stored, Box::new(writer)))
     }
-}
-
-struct FileWriter<'a> {
-    files: &'a Files,
-    plan: String,
-    /// All that the stream should hold.
-    stored: Stored,
-    place: Option<Place>,
-    head: Option<Head>,
-    siblings: Vec<Siblings<'a>>,
-    tampered: Vec<String>,
-    has_unfinished_append: bool,
-}
-
-impl<'a> FileWriter<'a> {
-    fn empty(files: &'a Files, plan: &str) -> Self {
-        let stored = Stored::default();
-        Self {
-            files,
-            plan: plan.to_owned(),
-            stored,
-            place: None,
-            head: None,
-            siblings: Vec::new(),
-            tampered: Vec::new(),
-            has_unfinished_append: false,
-        }
-    }
-
-    fn load(&mut self) -> Result<()> {
-        let files = self.files;
-        // The head is read first, so a writer in between can only leave it behind the stream.
-        let (place, head) = match files.head(&self.plan)? {
-            Some(HeadRecord { place, head }) => {
-                let pointer = files.pointer_path(&place.folder, &place.pointer);
-                if read_pointer(&pointer)?.as_ref() != Some(&place.pipeline_id) {
-                    return Err(fault(format!("{} is missing, or no longer names its stream", pointer.display())));
-                }
-                (place, Some(head))
-            }
-            None => match files.look_up(&self.plan)? {
-                Some(place) => (place, None),
-                None => return Ok(()),
-            },
-        };
-        let path = files.stream_path(&place);
-        self.stored.rows = read_regular(&path)?.ok_or_else(|| fault(format!("{} is missing", path.display())))?;
-        if let Some(end) = files.end_before_unfinished(&self.plan, &self.stored.rows)? {
-            self.stored.rows.truncate(end);
-            self.has_unfinished_append = true;
-        }
-
-        let mut folders = vec![place.folder.clone(), files.key.clone()];
-        folders.dedup();
-        self.siblings = folders.iter().map(|folder| Siblings::scan(files, folder)).collect::<Result<_>>()?;
-        let split = self.siblings.iter().flat_map(|siblings| siblings.splitting(&self.plan, &place)).collect();
-        self.stored.provenance = Provenance {
-            pipeline_id: Some(place.pipeline_id.clone()),
-            head: head.clone(),
-            split,
-            ..Provenance::default()
-        };
-        (self.place, self.head) = (Some(place), head);
-        Ok(())
-    }
-
-    fn paths(&self, place: &Place) -> [PathBuf; 3] {
-        [
-            self.files.stream_path(place),
-            self.files.pointer_path(&place.folder, &place.pointer),
-            self.files.head_path(&self.plan),
-        ]
-    }
-
-    /// Writes the stream, the pointer and the head anew, in the order that a crash can bear.
-    fn write_whole(&mut self, place: Place, head: Head) -> Result<()> {
-        let [stream, pointer, head_path] = self.paths(&place);
-        durable::replace_all(&[(stream, &self.stored.rows), (pointer, place.pipeline_id.as_bytes())], Access::Private)?;
-        durable::replace(&head_path, &head_sector(&place, &head), Access::Private)?;
-        (self.place, self.head) = (Some(place), Some(head));
-        Ok(())
-    }
-
-    fn create(&mut self, append: &Append) -> Result<()> {
-        *self = Self::empty(self.files, &append.plan);
-        let place = Place {
-            folder: self.files.key.clone(),
-            pointer: append.plan.clone(),
-            pipeline_id: append.pipeline_id.clone(),
-        };
-        // An opening with no pointer is what a crash leaves. Anything else there is not ours to replace.
-        if let Some(rows) = read_regular(&self.files.stream_path(&place))? {
-            let contents = self.files.policy.survey(&rows)?;
-            if !contents.ours
-                || !contents.reviewed.is_empty()
-                || contents.opening.is_none_or(|(plan, _)| plan != append.plan)
-            {
-                let message = format!("the pipeline id `{}` is in use already", append.pipeline_id);
-                return Err(Error::refusal(ErrorCode::IdentityInvalid, message));
-            }
-        }
-        self.stored.rows = append.rows.clone().into_bytes();
-        self.write_whole(place, append.head.clone())
-    }
-
-    /// Our first row in a stream of PIDEX's is written under its locks.
-    fn take_over(&mut self, place: Place, append: &Append) -> Result<()> {
-        let _selection = FolderLock::acquire(
-            &self.files.selection_lock(&place.pointer),
-            &format!("{}|{}", self.files.key, place.pointer),
-        )?;
-        self.files.gate_locks(&place).iter().try_for_each(|lock| pidex_lock::await_release(lock))?;
-        if read_regular(&self.files.stream_path(&place))?.as_ref() != Some(&self.stored.rows) {
-            return Err(Error::Busy(self.plan.clone()));
-        }
-        // After a crash between our opening and its head, the head must come before more rows.
-        if self.files.policy.survey(&self.stored.rows)?.ours {
-            self.write_whole(place.clone(), append.after.clone())?;
-            return self.extend(&place, append);
-        }
-        self.stored.rows.extend_from_slice(append.rows.as_bytes());
-        self.write_whole(place, append.head.clone())
-    }
-
-    fn extend(&mut self, place: &Place, append: &Append) -> Result<()> {
-        let [stream_path, _, head_path] = self.paths(place);
-        let open = |path: &Path| OpenOptions::new().write(true).open(path).or_cannot("open", path);
-        let (stream, head) = (&open(&stream_path)?, &open(&head_path)?);
-        let (offset, bytes) = (self.stored.rows.len() as u64, append.rows.as_bytes());
-        let pending = (durable::untearable(bytes, offset) != bytes).then(|| self.files.pending_path(&self.plan));
-        if let Some(pending) = &pending {
-            durable::swap(pending, &[&offset.to_le_bytes(), bytes].concat())?;
-        }
-        durable::append(stream, offset, bytes).or_cannot("write", &stream_path)?;
-        self.stored.rows.extend_from_slice(bytes);
-        // One that stays behind matches no stream but a torn copy of this one.
-        let _ = pending.map(fs::remove_file);
-        // Not synced: a head that lags after a power cut is a crash, and is read as one.
-        durable::overwrite(head, &head_sector(place, &append.head)).or_cannot("write", &head_path)?;
-        self.head = Some(append.head.clone());
-        Ok(())
-    }
-
-    /// We hold the lock and know what the files should hold, so a change is an agent's. Its
-    /// version is kept aside, and ours goes back so that the breach can be recorded.
-    fn undo_tampering(&mut self) -> Result<()> {
-        let (Some(place), Some(head)) = (self.place.clone(), self.head.clone()) else { return Ok(()) };
-        let known = self.tampered.len();
-        let head_sector = head_sector(&place, &head);
-        let stream = self.files.stream_path(&place);
-        let expected = [&self.stored.rows[..], place.pipeline_id.as_bytes(), &head_sector];
-        for (path, expected) in self.paths(&place).iter().zip(expected) {
-            let found = read_regular(path).ok().flatten();
-            // An editor may have given the pointer a newline, and only the stream's length matters.
-            let is_same =
-                |found: &[u8]| found == expected || (*path != stream && found.trim_ascii() == expected.trim_ascii());
-            if !found.as_deref().is_some_and(is_same) {
-                self.files
-                    .back_up(&path.file_name().unwrap_or_default().to_string_lossy(), &found.unwrap_or_default())?;
-                self.tampered.push(path.display().to_string());
-            }
-            if path.is_symlink() {
-                fs::remove_file(path).or_cannot("remove", path)?;
-            }
-        }
-        if self.tampered.len() > known { self.write_whole(place, head) } else { Ok(()) }
-    }
-}
-
-impl Writer for FileWriter<'_> {
-    fn append(&mut self, append: &Append) -> Result<()> {
-        self.undo_tampering()?;
-        match self.place.clone().filter(|_| append.after.rows > 0) {
-            None => self.create(append)?,
-            Some(place) if self.head.is_none() => self.take_over(place, append)?,
-            Some(place) => self.extend(&place, append)?,
-        }
-        // Saved only now, so that a refused call changes no file.
-        self.siblings.drain(..).for_each(Siblings::save);
-        Ok(())
-    }
-
-    fn tampered(&mut self) -> Result<Vec<String>> {
-        self.undo_tampering()?;
-        Ok(std::mem::take(&mut self.tampered))
-    }
-
-    fn cut(&mut self, length: u64) -> Result<String> {
-        let place = self.place.clone().ok_or_else(|| fault(format!("{} has no stream", self.plan)))?;
-        let [stream, _, head_path] = self.paths(&place);
-        let backup = self.files.back_up(&place.pipeline_id, &self.stored.rows)?;
-        self.stored.rows.truncate(length as usize);
-        // The head may have counted the torn row. One that lags is always safe.
-        if self.head.is_some() {
-            durable::replace(
-                &head_path,
-                &head_sector(&place, &Head { rows: 0, hash: String::new() }),
-                Access::Private,
-            )?;
-        }
-        durable::replace(&stream, &self.stored.rows, Access::Private)?;
-        Ok(backup.display().to_string())
-    }
-}
-
-fn head_sector(place: &Place, head: &Head) -> Vec<u8> {
-    let record = serde_json::to_string(&HeadRecord { place: place.clone(), head: head.clone() }).unwrap_or_default();
-    format!("{record:width$}\n", width = HEAD_BYTES - 1).into_bytes()
 }

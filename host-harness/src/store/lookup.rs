@@ -87,7 +87,7 @@ impl Files {
             let place = Place { folder: folder.to_owned(), pointer: pointer.clone(), pipeline_id };
             let path = self.stream_path(&place);
             let rows = read_regular(&path)?.ok_or_else(|| fault(format!("{} is missing", path.display())))?;
-            let contents = self.policy.survey(&rows)?;
+            let contents = self.policy.survey(&*rows)?;
             let opening = contents.opening.filter(|(opened, _)| opened == plan);
             let (_, project) =
                 opening.ok_or_else(|| fault(format!("{} has no opening of this plan", path.display())))?;

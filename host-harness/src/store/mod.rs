@@ -1,5 +1,6 @@
 //! Where histories are kept. A store moves bytes and keeps their order; it reads no row.
 
+mod file_writer;
 mod files;
 mod lookup;
 pub mod pidex_lock;

@@ -34,7 +34,7 @@ pub enum State {
     Live,
     Ownerless,
     Dead,
-    /// Ours, from a process that no longer holds the kernel lock that the caller has.
+    /// Ours, from a process that died. Whoever holds the kernel lock may release it.
     Abandoned,
 }
 
@@ -49,6 +49,13 @@ pub fn state(lock: &Path) -> Result<State> {
         _ if durable::read(&lock.join("owner.json"))? != Some(bytes) => State::Live,
         _ => State::Dead,
     })
+}
+
+/// As [`state`], once a new lock has had the time to name its owner.
+pub fn settled_state(lock: &Path) -> Result<State> {
+    let owned =
+        poll(|| Ok(Some(state(lock)?).filter(|state| *state != State::Ownerless)), |waited| waited < OWNER_DELAY_MAX)?;
+    Ok(owned.unwrap_or(State::Ownerless))
 }
 
 /// Waits for a live owner. A lock whose owner is dead or unknown is left for an operator.

@@ -81,7 +81,7 @@ impl<'a> Siblings<'a> {
             if now.is_none() || (now_stamp.is_some() && now_stamp == stream.stamp) {
                 continue;
             }
-            let contents = files.policy.survey(&durable::read(&path)?.unwrap_or_default())?;
+            let contents = files.policy.survey(File::open(&path).or_cannot("read", &path)?)?;
             // A copy of a stream of ours has our rows too, but no head names it.
             let record = contents
                 .opening

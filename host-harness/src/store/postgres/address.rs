@@ -53,8 +53,7 @@ impl Address {
 
     /// The spellings of the password that an agent could echo.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        // The component takes a value that starts with a slash for a path, and would not mask it.
-        self.password.iter().chain(&self.encoded_password).map(|secret| secret.trim_start_matches('/'))
+        self.password.iter().chain(&self.encoded_password).map(String::as_str)
     }
 }
 

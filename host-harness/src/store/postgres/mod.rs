@@ -16,8 +16,9 @@ use crate::error::Result;
 use crate::policy::Policy;
 use crate::project::Project;
 
+pub const STORE_VARIABLE: &str = "REVIEW_BUDGET_STORE";
 /// These may hold the database's password, so no child gets them.
-pub const SECRET_VARIABLES: [&str; 2] = ["REVIEW_BUDGET_STORE", "PGPASSWORD"];
+pub const SECRET_VARIABLES: [&str; 2] = [STORE_VARIABLE, "PGPASSWORD"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use super::{Database, StoreError};
 use crate::durable::{self, Access};
-use crate::error::{Error, Result};
-use crate::harness::{Harness, Located, Options};
+use crate::error::Result;
+use crate::harness::Harness;
+use crate::locate::Located;
 use crate::lock::Lock;
 use crate::operator::Repair;
+use crate::options::Options;
 use crate::session::Session;
 use crate::store::{Store, Stored};
 use crate::wit::{ErrorCode, Goal};
@@ -83,7 +85,7 @@ impl Harness {
     fn take_from_pidex(&self, plans: &[String], destination: &str) -> Result<()> {
         let on_files = Harness::new(Options { store: None, ..self.options.clone() })?;
         for plan in plans {
-            let contents = self.policy.survey(&self.files.kept(plan)?.rows)?;
+            let contents = self.policy.survey(&*self.files.kept(plan)?.rows)?;
             if !contents.ours && !contents.ended && on_files.summary(plan).is_ok() {
                 on_files.pursue(Some(plan), Goal::Note(format!("The history moves to {destination}.")), &mut |_| {})?;
             }
@@ -96,8 +98,7 @@ impl Harness {
         let locks = self.state_for("locks");
         for name in durable::names_in(&locks)? {
             let Some(plan) = name.strip_suffix(".lock") else { continue };
-            Lock::acquire(&locks.join(&name), |waited| waited < SESSION_PATIENCE)?
-                .ok_or_else(|| Error::Busy(plan.to_owned()))?;
+            Lock::within(&locks.join(&name), SESSION_PATIENCE, plan)?;
         }
         Ok(())
     }

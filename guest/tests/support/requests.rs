@@ -39,7 +39,7 @@ pub fn settings(on_timeout: OnTimeout, salvage_after: u32) -> Settings {
     }
 }
 
-fn provider(name: &str) -> Provider {
+pub fn provider(name: &str) -> Provider {
     let name = name.to_owned();
     Provider { command: vec![name.clone()], name, args: Vec::new(), format: None, model: None, shell: false }
 }
@@ -52,6 +52,22 @@ pub fn run() -> Goal {
         occasion: None,
         done: false,
     })
+}
+
+pub fn run_with(adjust: impl FnOnce(&mut Run)) -> Goal {
+    let mut goal = run();
+    if let Goal::Run(run) = &mut goal {
+        adjust(run);
+    }
+    goal
+}
+
+pub fn dispatch_with(step: Step, adjust: impl FnOnce(&mut Dispatch)) -> Goal {
+    let mut goal = dispatch(step, None);
+    if let Goal::Dispatch(dispatch) = &mut goal {
+        adjust(dispatch);
+    }
+    goal
 }
 
 pub fn dispatch(step: Step, run_family: Option<&str>) -> Goal {

@@ -13,6 +13,9 @@ pub enum Fate {
     BreachesFence,
     /// It completes with this text, in which `{token}` stands for its token.
     Says(String),
+    /// It writes this text to this path, and then meets the other fate.
+    Writes(&'static str, String, Box<Fate>),
+    Ends(Box<Ending>),
     Fails(EndingClass, Option<Stop>),
     /// A provider's limit that lifts after this many milliseconds.
     IsLimited(EndingClass, u64),
@@ -23,6 +26,10 @@ pub enum Fate {
 
 impl Fate {
     pub const TIMES_OUT: Self = Self::Fails(EndingClass::Killed, Some(Stop::Timeout));
+
+    pub fn after_writing(self, path: &'static str, text: &str) -> Self {
+        Self::Writes(path, text.to_owned(), self.into())
+    }
 
     pub fn all() -> Vec<Self> {
         use EndingClass::*;
@@ -62,6 +69,8 @@ impl Fate {
         let failed = |class| Ending { class, reason: "it failed".to_owned(), ..completed(String::new(), 1) };
         match self {
             Self::Says(text) => says(text),
+            Self::Writes(_, _, then) => then.ending(job, now_ms),
+            Self::Ends(ending) => Ending { reply: says(&ending.reply).reply, ..(**ending).clone() },
             Self::AsksForDecision => says(&answer("", "BLOCKED")),
             Self::Fails(class, stop) => Ending { stop: *stop, ..failed(*class) },
             Self::IsLimited(class, wait_ms) => {

@@ -1,6 +1,5 @@
 //! A host in memory: a store, a versioned tree, a clock, and its own record of what it launched.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use review_budget_guest::Plan;
@@ -8,13 +7,13 @@ use review_budget_guest::wit::*;
 
 use super::agent::{Fate, completed};
 use super::requests::{LEDGER, SPEC};
+use super::trees::{Files, Trees};
 
 pub const PROJECT: &str = "/project";
 pub const PLAN: &str = "plan-001";
 pub const CODE: &str = "code.rs";
-const BASE: &str = "0";
-
-type Files = BTreeMap<String, String>;
+/// Far more than any session needs, so that one which loops fails.
+const TURNS_MAX: usize = 2000;
 
 /// A reviewer or corrector that the policy asked to start.
 #[derive(Clone)]
@@ -26,6 +25,7 @@ pub struct Attempt {
     pub saw_failing_code: bool,
     /// How it ends if its session waits for it.
     fate: Fate,
+    sandbox: Option<Arc<Files>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +51,14 @@ pub trait Script {
     /// Sees the world after each row and each effect, as a crash there would leave it.
     fn crash_point(&mut self, _world: &World) {}
 
+    /// May say who asks, and where they stand.
+    fn adjust(&mut self, _request: &mut Request) {}
+
+    /// Sees each turn once its rows are stored, and may reply in the host's place.
+    fn intercept(&mut self, _world: &mut World, _turn: &Turn) -> Option<Reply> {
+        None
+    }
+
     /// May replace the host's reply.
     fn tamper(&mut self, reply: Reply) -> Reply {
         reply
@@ -66,6 +74,8 @@ impl<F: FnMut(&Job) -> Fate> Script for F {
 #[derive(Clone)]
 pub struct World {
     pub settings: Arc<Settings>,
+    /// The latest plan, and its rows.
+    pub plan: Arc<str>,
     pub rows: Vec<Arc<str>>,
     pub provenance: Provenance,
     pub files: Arc<Files>,
@@ -79,9 +89,8 @@ pub struct World {
     /// The archive cannot be written, and a hook refuses commits.
     pub is_obstructed: bool,
     pub now: Moment,
-    /// A tree's id is its place in here.
-    trees: Vec<Arc<Files>>,
-    config_version: u32,
+    pub trees: Trees,
+    pub config_version: u32,
     prepared: Option<Arc<Job>>,
     sessions: u128,
 }
@@ -91,6 +100,7 @@ impl World {
         let base = Files::from([(CODE.into(), "old".into()), (SPEC.into(), "---\nstatus: in-review\n---\n".into())]);
         let mut world = Self {
             settings: Arc::new(settings),
+            plan: PLAN.into(),
             rows: Vec::new(),
             provenance: Provenance {
                 pipeline_id: None,
@@ -107,7 +117,7 @@ impl World {
             commits: Vec::new(),
             is_obstructed: false,
             now: Moment { unix_ms: 1_800_000_000_000, utc_offset_seconds: 0 },
-            trees: vec![Arc::new(base)],
+            trees: Trees::new(base),
             config_version: 0,
             prepared: None,
             sessions: 0,
@@ -120,6 +130,19 @@ impl World {
         Arc::make_mut(&mut self.files).insert(path.to_owned(), text.to_owned());
     }
 
+    pub fn commit(&mut self) {
+        self.trees.head = self.trees.id_of(&self.files);
+    }
+
+    /// Rebases the change onto a base that has gained this file.
+    pub fn rebase(&mut self, path: &str, text: &str) {
+        let mut base = self.trees.get(&self.trees.base).expect("the base exists").clone();
+        Arc::make_mut(&mut base).insert(path.to_owned(), text.to_owned());
+        self.trees.base = self.trees.id_of(&base);
+        self.write(path, text);
+        self.commit();
+    }
+
     pub fn has_failing_code(&self) -> bool {
         self.files[CODE].starts_with("failing")
     }
@@ -130,7 +153,7 @@ impl World {
 
     /// Damage is not an error here: the plan keeps it, and its sessions report it.
     pub fn load_chunks<'a>(&self, chunks: impl Iterator<Item = &'a [u8]>) -> Plan {
-        let mut plan = Plan::new(PROJECT.to_owned(), PLAN.to_owned());
+        let mut plan = Plan::new(PROJECT.to_owned(), self.plan.to_string());
         chunks.for_each(|chunk| drop(plan.read(chunk)));
         drop(plan.seal(&self.provenance));
         plan
@@ -154,7 +177,7 @@ impl World {
 
     pub fn session(&mut self, plan: &mut Plan, goal: Goal, script: &mut dyn Script) -> Stopped {
         self.sessions += 1;
-        let request = Request {
+        let mut request = Request {
             goal,
             settings: (*self.settings).clone(),
             caller: Caller::Person,
@@ -162,15 +185,21 @@ impl World {
             branch: None,
             seed: self.sessions.to_le_bytes().into(),
         };
+        script.adjust(&mut request);
         plan.begin(request).expect("the plan is sealed and idle");
         let (mut reply, mut fate) = (Reply::Done, Fate::Succeeds);
-        loop {
+        for _ in 0..TURNS_MAX {
             // A reply that does not fit changes nothing, so the honest one can follow it.
             let turn = plan.next(script.tamper(reply.clone()), self.now).or_else(|_| plan.next(reply, self.now));
-            let Turn { append, action, .. } = turn.expect("the reply fits the action");
-            if append.is_some_and(|append| !self.store(append, script)) {
+            let mut turn = turn.expect("the reply fits the action");
+            if turn.append.take().is_some_and(|append| !self.store(append, script)) {
                 return Stopped::Outrun;
             }
+            if let Some(intercepted) = script.intercept(self, &turn) {
+                reply = intercepted;
+                continue;
+            }
+            let action = turn.action;
             match (&action, &self.prepared) {
                 (Action::Finish(result), _) => return Stopped::Finished(Box::new(result.clone())),
                 (Action::Start(_), Some(job)) if job.role != Role::Verifier => match script.fate(job) {
@@ -193,10 +222,15 @@ impl World {
                 script.crash_point(self);
             }
         }
+        panic!("the session does not end");
     }
 
     /// The head follows the rows, so a crash among them leaves it behind.
     fn store(&mut self, append: Append, script: &mut dyn Script) -> bool {
+        if append.plan != *self.plan {
+            self.plan = append.plan.into();
+            (self.rows, self.provenance.head, self.provenance.witnesses) = (Vec::new(), None, Vec::new());
+        }
         if append.after.rows as usize != self.rows.len() {
             return false;
         }
@@ -219,8 +253,11 @@ impl World {
             Action::Wait(None) => return self.wait(),
             Action::Inspect(token) => return self.inspect(token),
             Action::Read((path, source)) => return self.read(&path, &source).map_or(Reply::Unknown, Reply::Content),
-            Action::Snapshot(_) => return Reply::Captured(self.snapshot()),
-            Action::Compare((span, _)) => return self.compare(&span).map_or(Reply::Unknown, Reply::Compared),
+            Action::Snapshot(request) => {
+                let files = self.files_of(request.sandbox.as_deref()).clone();
+                return Reply::Captured(self.trees.snapshot(&files, &request));
+            }
+            Action::Compare((span, _)) => return self.trees.compare(&span).map_or(Reply::Unknown, Reply::Compared),
             Action::Audit => {
                 let guarded = vec![("/config".to_owned(), self.config_version.to_string())];
                 return Reply::Audited(Audit { project_unchanged: true, guarded });
@@ -239,8 +276,9 @@ impl World {
             }
             Action::Write(TextFile { path, text }) if path == LEDGER => self.ledger = text.into(),
             Action::Write(TextFile { path, text }) => self.write(&path, &text),
-            Action::Restore((span, _)) => self.files = self.tree(&span.before).unwrap_or(&self.files).clone(),
-            Action::Proceed | Action::Apply(_) | Action::Discard(_) | Action::Finish(_) => {}
+            Action::Restore((span, _)) => self.check_out(&span.before),
+            Action::Apply(span) => self.check_out(&span.after),
+            Action::Proceed | Action::Discard(_) | Action::Finish(_) => {}
         }
         Reply::Done
     }
@@ -258,7 +296,7 @@ impl World {
             _ => (Liveness::Running, Reply::Done),
         };
         let (confirmations, saw_failing_code) = (self.confirmed.len(), self.has_failing_code());
-        self.attempts.push(Attempt { job, state, confirmations, saw_failing_code, fate: fate.clone() });
+        self.attempts.push(Attempt { job, state, confirmations, saw_failing_code, fate: fate.clone(), sandbox: None });
         reply
     }
 
@@ -279,14 +317,39 @@ impl World {
 
     /// Lets a running attempt make its edits and end.
     pub fn end(&mut self, index: usize, fate: Fate) {
-        match (self.attempts[index].job.role, &fate) {
+        let outside = self.files.clone();
+        if let Some(tree) = self.attempts[index].job.sandbox.clone() {
+            self.check_out(&tree);
+            self.edit(index, &fate);
+            self.attempts[index].sandbox = Some(std::mem::replace(&mut self.files, outside));
+        } else {
+            self.edit(index, &fate);
+        }
+        self.attempts[index].state = Liveness::Ended(fate);
+    }
+
+    fn edit(&mut self, index: usize, fate: &Fate) {
+        match (self.attempts[index].job.role, fate) {
+            (_, Fate::Writes(path, text, then)) => {
+                self.write(path, text);
+                self.edit(index, then);
+            }
             (Role::Corrector, Fate::Succeeds) => self.write(CODE, &format!("mended {index}")),
             (Role::Corrector, Fate::Disappoints) => self.write(CODE, &format!("failing {index}")),
             (Role::Corrector, Fate::BreachesFence) => self.config_version += 1,
             (_, Fate::BreachesFence) => self.write(CODE, &format!("{} and more", self.files[CODE])),
             _ => {}
         }
-        self.attempts[index].state = Liveness::Ended(fate);
+    }
+
+    fn check_out(&mut self, tree: &str) {
+        self.files = self.trees.get(tree).unwrap_or(&self.files).clone();
+    }
+
+    /// The files in a job's sandbox, else the tree under review.
+    fn files_of(&self, token: Option<&str>) -> &Arc<Files> {
+        let attempt = self.attempts.iter().find(|attempt| Some(&*attempt.job.token) == token);
+        attempt.and_then(|attempt| attempt.sandbox.as_ref()).unwrap_or(&self.files)
     }
 
     fn inspect(&self, token: String) -> Reply {
@@ -299,41 +362,13 @@ impl World {
         }
     }
 
-    fn tree(&self, id: &str) -> Option<&Arc<Files>> {
-        self.trees.get(id.parse::<usize>().ok()?)
-    }
-
     fn read(&self, path: &str, source: &Source) -> Option<Vec<u8>> {
         let files = match source {
             Source::Disk if path == LEDGER => return Some(self.ledger.clone()),
             Source::Disk => &self.files,
-            Source::Tree(id) => self.tree(id)?,
-            Source::Artifact(_) => return None,
+            Source::Tree(id) => self.trees.get(id)?,
+            Source::Artifact(token) => self.files_of(Some(token)),
         };
         files.get(path).map(|text| text.clone().into())
-    }
-
-    fn snapshot(&mut self) -> Snapshot {
-        let tree = self.trees.iter().position(|tree| *tree == self.files).unwrap_or_else(|| {
-            self.trees.push(self.files.clone());
-            self.trees.len() - 1
-        });
-        Snapshot {
-            tree: tree.to_string(),
-            commit: BASE.to_owned(),
-            base: vec!["main".to_owned()],
-            base_commit: BASE.to_owned(),
-            withheld: Vec::new(),
-        }
-    }
-
-    fn compare(&self, span: &Span) -> Option<Diff> {
-        let (before, after) = (self.tree(&span.before)?, self.tree(&span.after)?);
-        let mut diff = Diff { withheld: Vec::new(), files: Vec::new(), patch: String::new() };
-        for (path, text) in after.iter().filter(|(path, text)| before.get(*path) != Some(text)) {
-            diff.files.push(TouchedFile { path: path.clone(), added: !before.contains_key(path) });
-            diff.patch += &format!("diff --git a/{path} b/{path}\n@@ -1 +1 @@\n+{}\n", text.replace('\n', "\n+"));
-        }
-        Some(diff)
     }
 }

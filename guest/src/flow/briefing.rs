@@ -1,0 +1,83 @@
+//! Gathers what the agents of a dispatch are told, and makes a job of it.
+
+use super::session::Session;
+use crate::error::Result;
+use crate::history::detail::Launch;
+use crate::history::row::Identity;
+use crate::prompt::{Brief, Prompt, Since};
+use crate::providers::{self, Order};
+use crate::review::Finding;
+use crate::wit::{Gate, Job, Step};
+
+impl Session {
+    /// The change and the findings come from the launch and the rows, so an adopting session gets the same.
+    pub async fn brief(&mut self, identity: &Identity, launch: &Launch) -> Result<Brief> {
+        let Identity { gate, step, .. } = *identity;
+        let log = self.history.gate(gate);
+        let verification = self.history.verification(launch.verification.as_ref());
+        let verify_failures = verification.filter(|_| gate != Gate::Critic).map_or(&[][..], |run| &run.failures);
+        let mut brief = Brief {
+            gate,
+            step,
+            change: None,
+            unapproved: None,
+            correction: Since::NotApplicable,
+            findings: log.book.open().cloned().collect(),
+            verify_failures: verify_failures.iter().map(|failure| Finding { gate, ..failure.clone() }).collect(),
+            reported: Vec::new(),
+            task: self.intent.task.clone(),
+            answer: log.open.as_ref().and_then(|dispatch| dispatch.answer.clone()),
+            artifact: launch.artifact.clone(),
+            spec: None,
+        };
+        let reviewed = log.subject.clone();
+        let approved = self
+            .history
+            .opening
+            .iter()
+            .flat_map(|opening| &opening.approved)
+            .find(|(approver, _)| *approver == gate)
+            .cloned();
+        brief.spec = self.spec().await?;
+        let Some(subject) = &launch.subject else { return Ok(brief) };
+
+        brief.change = self.compare(&subject.base_commit, &subject.tree).await?;
+        // On another base, the difference would hold upstream's work as well.
+        if let Some((_, approved)) = approved.filter(|(_, approved)| approved.base_commit == subject.base_commit) {
+            brief.unapproved = self.compare(&approved.tree, &subject.tree).await?.filter(|change| !change.is_empty());
+        }
+        if step.is_review() && step != Step::Initial {
+            brief.correction = match reviewed.filter(|reviewed| reviewed.base_commit == subject.base_commit) {
+                Some(reviewed) if reviewed.spec_digest != subject.spec_digest && reviewed.tree == subject.tree => {
+                    Since::Unknown
+                }
+                Some(reviewed) => {
+                    self.compare(&reviewed.tree, &subject.tree).await?.map_or(Since::Unknown, Since::Changed)
+                }
+                None => Since::Unknown,
+            };
+        }
+        Ok(brief)
+    }
+
+    pub fn prompt(&self, launch: &Launch, brief: &Brief) -> Prompt {
+        let exchange = self.settings.workspace.as_ref().map_or("", |workspace| &workspace.exchange);
+        brief.prompt(launch.role, &launch.token, exchange)
+    }
+
+    pub fn job(&self, launch: &Launch, brief: &Brief, ordinal: u8) -> Result<Job> {
+        let prompt = self.prompt(launch, brief);
+        let order = Order {
+            token: launch.token.clone(),
+            role: launch.role,
+            route: &launch.route,
+            place: Some((brief.gate, brief.step)),
+            ordinal,
+            limits: self.settings.gate(brief.gate).limits,
+            prompt: prompt.text,
+            attachment: prompt.attachment,
+            tree: launch.subject.as_ref().map(|subject| subject.tree.as_str()),
+        };
+        Ok(providers::job(&self.settings, &self.settings.provider(&launch.route.provider)?, order))
+    }
+}

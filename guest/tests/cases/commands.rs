@@ -1,0 +1,171 @@
+//! Settings, and the jobs that they lead to.
+
+use review_budget_guest::built_in_providers;
+
+use crate::prelude::*;
+
+fn built_in(name: &str) -> Provider {
+    Provider { command: Vec::new(), ..provider(name) }
+}
+
+fn command_line(job: &Job) -> String {
+    let own = job.environment.iter().filter(|(name, _)| !name.starts_with("REVIEW_BUDGET_") || name.ends_with("MODEL"));
+    let words: Vec<_> = own.map(|(name, value)| format!("{name}={value}")).chain(job.command.iter().cloned()).collect();
+    words.join(" ").replace(&job.token, "TOKEN")
+}
+
+/// The jobs of a review and its correction.
+fn jobs(provider: Provider, adjust: fn(&mut Story)) -> [Job; 2] {
+    let mut story = Story::new();
+    (story.gate().reviewer, story.gate().corrector) = (Some(provider.name.clone()), None);
+    story.settings().providers = vec![provider];
+    adjust(&mut story);
+    story.run([Disappoints, ABORTED]);
+    [0, 1].map(|index| story.job(index).clone())
+}
+
+#[test]
+fn a_built_in_reviewer_only_reads_and_a_corrector_gets_a_shell_only_if_asked() {
+    let mut lines = Vec::new();
+    for name in built_in_providers() {
+        let [reviewer, corrector] = jobs(built_in(&name), |_| {});
+        let [same_reviewer, with_shell] = jobs(Provider { shell: true, ..built_in(&name) }, |_| {});
+        assert_eq!(command_line(&same_reviewer), command_line(&reviewer));
+        lines.extend([reviewer, corrector, with_shell].iter().map(command_line));
+    }
+    assert_snapshot!(lines.join("\n"), @r#"
+    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"reviewer"}} --permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user
+    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"corrector"}} --permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write --setting-sources user
+    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"corrector"}} --permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write,Bash --allowedTools Bash
+    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="reviewer" --sandbox read-only -
+    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="corrector" --sandbox workspace-write -
+    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="corrector" --sandbox danger-full-access -
+    pi -p --mode json --no-session --no-extensions --tools read,grep,find,ls
+    pi -p --mode json --no-session --no-extensions --tools read,grep,find,ls,edit,write
+    pi -p --mode json --no-session --no-extensions --tools read,grep,find,ls,edit,write,bash
+    gemini --output-format stream-json --skip-trust --approval-mode default
+    gemini --output-format stream-json --skip-trust --approval-mode auto_edit
+    gemini --output-format stream-json --skip-trust --approval-mode yolo
+    OPENCODE_PERMISSION={"edit":"deny","bash":"deny","webfetch":"deny"} opencode run --format json --title review-budget --print-logs --log-level ERROR
+    OPENCODE_PERMISSION={"edit":"allow","bash":"deny","webfetch":"deny"} opencode run --format json --title review-budget --print-logs --log-level ERROR
+    OPENCODE_PERMISSION={"edit":"allow","bash":"allow","webfetch":"deny"} opencode run --format json --title review-budget --print-logs --log-level ERROR
+    "#);
+}
+
+#[test]
+fn a_model_arguments_limits_and_an_attachment_reach_the_command_line() {
+    let adjust = |story: &mut Story| {
+        story.gate().limits = Limits { turns: Some(7), cost_usd: Some(1.5), ..NO_LIMITS };
+        story.world.write(CODE, &"x".repeat(410 << 10));
+    };
+    let own = Provider { format: Some(Format::Codex), ..provider("mine") };
+    let lines =
+        [built_in("claude"), built_in("codex"), built_in("gemini"), built_in("opencode"), own].map(|provider| {
+            let [job, _] =
+                jobs(Provider { model: Some("large".to_owned()), args: names(&["--more"]), ..provider }, adjust);
+            assert!(job.fixed_model);
+            command_line(&job)
+        });
+    assert_snapshot!(lines.join("\n"), @r#"
+    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"reviewer"}} --permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user --add-dir /exchange/TOKEN --max-turns 7 --max-budget-usd 1.5 --model large --more
+    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="reviewer" --sandbox read-only --model large --more -
+    gemini --output-format stream-json --skip-trust --approval-mode default --include-directories /exchange/TOKEN --model large --more
+    OPENCODE_PERMISSION={"edit":"deny","bash":"deny","webfetch":"deny","external_directory":{"/exchange/TOKEN/*":"allow"}} opencode run --format json --title review-budget --print-logs --log-level ERROR --model large --more
+    REVIEW_BUDGET_MODEL=large mine --more
+    "#);
+}
+
+#[test]
+fn a_job_knows_its_place_and_has_the_default_limits_of_its_format() {
+    let [_, job] = jobs(provider("mine"), |_| {});
+    let variables: Vec<_> = job.environment.iter().map(|(_, value)| value.as_str()).collect();
+    assert_eq!(variables, ["corrector", "0", &job.token, "code-review", "correction1"]);
+    assert_eq!((job.token.len(), job.sandbox, job.fixed_model), (32, None, false));
+
+    let limits = |timeout_ms, stall_ms| Limits { timeout_ms: Some(timeout_ms), stall_ms, ..NO_LIMITS };
+    assert_eq!(job.limits, limits(1_800_000, None));
+    assert_eq!(jobs(built_in("pi"), |_| {})[0].limits, limits(1_800_000, Some(600_000)));
+    let given =
+        |story: &mut Story| story.gate().limits = Limits { timeout_ms: Some(5), stall_ms: Some(0), ..NO_LIMITS };
+    assert_eq!(jobs(built_in("pi"), given)[0].limits, limits(5, None));
+}
+
+#[test]
+fn with_no_reviewer_named_the_first_usable_built_in_is_chosen() {
+    let chosen = |installed: &[&str], providers: Vec<Provider>| {
+        let mut story = Story::new();
+        story.settings().gate_settings.clear();
+        (story.settings().installed, story.settings().providers) = (names(installed), providers);
+        story
+            .attempt(run(), [])
+            .map(|_| story.job(0).provider.clone())
+            .map_err(|error| (error.code, story.world.rows.len()))
+    };
+    assert_eq!(chosen(&["gemini", "codex"], vec![built_in("claude"), provider("mine")]).unwrap(), "codex");
+    assert_eq!(chosen(&["gemini"], vec![provider("PI")]).unwrap(), "pi");
+    assert_eq!(chosen(&[], Vec::new()), Err((ErrorCode::NoAgent, 0)));
+}
+
+#[test]
+fn a_tool_that_reviews_is_not_asked_to_correct() {
+    let mut story = Story::new();
+    (story.gate().reviewer, story.gate().corrector) = (Some("Reviewer".to_owned()), None);
+    (story.settings().providers[0].format, story.settings().installed) = (Some(Format::ExitCode), names(&["pi"]));
+    story.run([exits(1, "")]);
+    assert_eq!([0, 1].map(|index| &*story.job(index).provider), ["reviewer", "pi"]);
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused_before_anything_is_recorded() {
+    let mistakes: [fn(&mut Story); 16] = [
+        |story| story.settings().providers.push(provider("a b")),
+        |story| story.settings().providers.push(provider("REVIEWER")),
+        |story| story.settings().providers[0].command.clear(),
+        |story| story.settings().providers[0].shell = true,
+        |story| story.gate().adjudicator = Some("nobody".to_owned()),
+        |story| story.gate().secondary = names(&["pi", "codex", "pi"]),
+        |story| story.use_lanes(&["a", "b", "c", "d", "e", "f", "g", "h", "i"], None),
+        |story| story.gate().on_timeout = Some(OnTimeout::SalvageIfDone),
+        |story| story.gate().salvage_after = Some(0),
+        |story| story.gate().limits.timeout_ms = Some(0),
+        |story| story.settings().verify_timeout_ms = Some(0),
+        |story| story.settings().verify = names(&[" "]),
+        |story| story.workspace().scope.exclude = names(&["!keep"]),
+        |story| story.workspace().scope.exclude = vec!["*a".repeat(13)],
+        |story| story.workspace().scope.exclude = names(&["[a"]),
+        |story| (story.workspace().isolation, story.workspace().versioned) = (Some(Vec::new()), false),
+    ];
+    let messages = mistakes.map(|make| {
+        let mut story = Story::new();
+        make(&mut story);
+        let error = story.attempt(run(), []).unwrap_err();
+        assert_eq!((story.settings().clone().check_ready(), story.world.rows.len()), (Err(error.clone()), 0));
+        error.message
+    });
+    assert_snapshot!(messages.join("\n"), @"
+    `a b` is not a provider's name: use letters, digits, `.`, `_` and `-`
+    two providers are named `reviewer`; letter case does not count
+    the provider `reviewer` needs a `command`
+    `shell` has no effect on `reviewer`, which has a `command` of its own
+    there is no provider `nobody`; there are reviewer, corrector, claude, codex, pi, gemini, opencode
+    the code-review gate names a secondary reviewer twice, or more than 8
+    the code-review gate names a secondary reviewer twice, or more than 8
+    the code-review gate uses `salvage-if-done`, which needs at least one `verify` command
+    `salvage_after` of the code-review gate must be at least 1
+    the timeout of the code-review gate is zero or off; give a long one, such as 24h
+    the timeout of a verify command is zero or off; give a long one, such as 24h
+    a verify command is empty, so it would check nothing
+    the exclude pattern `!keep` is negated or has too many wildcards
+    the exclude pattern `*a*a*a*a*a*a*a*a*a*a*a*a*a` is negated or has too many wildcards
+    the exclude pattern `[a` is not valid: invalid range pattern
+    isolated runs need a git repository with a commit
+    ");
+
+    let mut story = Story::new();
+    story.use_lanes(&["a", "b", "c", "d", "e", "f", "g", "h"], None);
+    story.workspace().scope.exclude = vec!["*a".repeat(12)];
+    story.settings().gates.clear();
+    assert_eq!(story.settings().clone().check_ready(), Ok(()));
+    story.settings().gates.push(Gate::Qa);
+    assert_eq!(story.settings().clone().check_ready().unwrap_err().code, ErrorCode::NoAgent);
+}

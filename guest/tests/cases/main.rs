@@ -1,0 +1,41 @@
+//! Examples of each decision, with the policy as plain Rust. They are quick, so that
+//! `scripts/mutants` can run them all against every mutant.
+
+mod archive;
+mod attempts;
+mod changes;
+mod commands;
+mod dispatches;
+mod errands;
+mod fence;
+mod findings;
+mod history;
+mod lanes;
+mod ledger;
+mod names;
+mod prompts;
+mod salvage;
+mod sarif;
+mod secrets;
+mod stops;
+mod story;
+mod streams;
+mod successors;
+#[path = "../support/mod.rs"]
+mod support;
+mod verdicts;
+mod verify;
+mod watching;
+mod wording;
+
+mod prelude {
+    pub use insta::assert_snapshot;
+    pub use review_budget_guest::wit::*;
+    pub use serde_json::{Value, json};
+
+    pub use crate::story::*;
+    pub use crate::support::agent::Fate::{self, *};
+    pub use crate::support::agent::{answer, completed};
+    pub use crate::support::requests::*;
+    pub use crate::support::world::{CODE, PLAN, World};
+}

@@ -1,0 +1,284 @@
+//! What each agent is told.
+
+use crate::prelude::*;
+
+/// The prompt with each of our texts replaced by its file's name.
+fn outline(job: &Job) -> String {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("prompts");
+    let mut prompt = job.prompt.replace(&job.token, "{token}").replace(&format!("-{:.8}", job.token), "");
+    for file in folder.read_dir().unwrap().flat_map(|group| group.unwrap().path().read_dir().unwrap()) {
+        let path = file.unwrap().path();
+        let name = format!("({})", path.strip_prefix(&folder).unwrap().with_extension("").display());
+        prompt = prompt.replace(std::fs::read_to_string(&path).unwrap().trim_end(), &name);
+    }
+    prompt.replace(")\n\n(", ") (").replace("\n\n", "\n").replace("diff --git a/code.rs b/code.rs\n@@ -1 +1 @@\n", "")
+}
+
+fn outlines(story: &Story) -> String {
+    story.world.attempts.iter().map(|attempt| outline(&attempt.job)).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn each_step_is_told_the_findings_the_answers_and_what_changed() {
+    let mut story = Story::new();
+    let finding = || rejects(json!([{"title": "Wrong", "detail": "One.\nTwo.", "file": "a.rs", "line": 3}]));
+    let disputes = Says(answer(r#"{"answers": [{"id": "F-1", "action": "dispute"}]}"#, "COMPLETE"));
+    story.run([finding(), says("Mended.", "COMPLETE").after_writing(CODE, "mended"), finding(), disputes]);
+    assert_snapshot!(outlines(&story), @"
+    (code-review/reviewer) (round/first) (round/material)
+    ## The change
+    <material>
+    +new
+    </material>
+    (answer/review)
+
+    (code-review/corrector) (round/correction) (round/material)
+    ## Assigned findings
+    <material>
+    F-1 [Medium] at a.rs:3: Wrong (from reviewer)
+      > One.
+      > Two.
+    </material>
+    ## The change
+    <material>
+    +new
+    </material>
+    (answer/correction)
+
+    (code-review/reviewer) (round/later) (round/material)
+    ## Assigned findings
+    <material>
+    F-1 [Medium] at a.rs:3: Wrong (from reviewer)
+      > One.
+      > Two.
+      > The corrector's answer: Mended.
+    </material>
+    ## The correction: what changed since the last review
+    <material>
+    +mended
+    </material>
+    ## The change
+    <material>
+    +mended
+    </material>
+    (answer/review)
+
+    (code-review/corrector) (round/correction) (round/material)
+    ## Assigned findings
+    <material>
+    F-1 [Medium] at a.rs:3: Wrong (from reviewer)
+      > One.
+      > Two.
+      > The corrector's answer: Mended.
+    </material>
+    ## The change
+    <material>
+    +mended
+    </material>
+    (answer/correction)
+
+    (code-review/reviewer) (round/later) (round/last) (round/material)
+    ## Assigned findings
+    <material>
+    F-1 [Medium] at a.rs:3: Wrong (from reviewer)
+      > One.
+      > Two.
+      > The corrector disputes this.
+    </material>
+    ## The correction
+    Nothing changed: no file was edited since the last review.
+    ## The change
+    <material>
+    +mended
+    </material>
+    (answer/review)
+    ");
+}
+
+#[test]
+fn each_gate_has_a_charge_for_its_reviewer_and_its_corrector() {
+    for gate in [Gate::Critic, Gate::CodeReview, Gate::Security, Gate::Qa] {
+        let mut story = Story::new();
+        story.use_gates(&[gate]);
+        story.settings().spec = Some(SPEC.to_owned());
+        story.run([Disappoints, ABORTED]);
+        for (index, role) in ["reviewer", "corrector"].into_iter().enumerate() {
+            assert!(outline(story.job(index)).starts_with(&format!("({gate}/{role})")));
+        }
+    }
+}
+
+#[test]
+fn lanes_see_the_task_and_only_the_reviewer_is_asked_for_the_artifact() {
+    let mut story = Story::opened();
+    story.use_lanes(&["second"], Some("judge"));
+    story.settings().verify = names(&["make test"]);
+    story.world.write(CODE, "failing");
+    let goal = dispatch_with(Step::Initial, |dispatch| {
+        (dispatch.task, dispatch.artifact) = (Some(" Look\u{7} hard. ".to_owned()), Some("./report.md".to_owned()));
+    });
+    story.play(goal, [Succeeds.after_writing("report.md", ""), rejects(json!(["Advised"]))]);
+    assert_snapshot!(outlines(&story), @"
+    (code-review/reviewer) (round/first) (round/material)
+    ## The task
+    Look hard.
+    ## Verify commands that fail (these block already; do not repeat them)
+    <material>
+    - [High]: The verify command fails: make test (from verify)
+      > When it ran, it exited with code 1.
+    </material>
+    ## The change
+    <material>
+    +failing
+    </material>
+    (answer/review)
+    Also write your report, with the fenced block, to `report.md`, and add the line `context_file: report.md` to the ROUTING block.
+
+    (code-review/reviewer) (round/secondary) (round/material)
+    ## The task
+    Look hard.
+    ## Verify commands that fail (these block already; do not repeat them)
+    <material>
+    - [High]: The verify command fails: make test (from verify)
+      > When it ran, it exited with code 1.
+    </material>
+    ## The change
+    <material>
+    +failing
+    </material>
+    (answer/review)
+
+    (code-review/reviewer) (round/adjudicator) (round/material)
+    ## The task
+    Look hard.
+    ## Verify commands that fail (these block already; do not repeat them)
+    <material>
+    - [High]: The verify command fails: make test (from verify)
+      > When it ran, it exited with code 1.
+    </material>
+    ## Reported in this round
+    <material>
+    - [High]: The verify command fails: make test (from verify)
+      > When it ran, it exited with code 1.
+    - [Medium]: Advised (from second)
+    </material>
+    ## The change
+    <material>
+    +failing
+    </material>
+    (answer/review)
+    ");
+    story.play(dispatch(Step::Correction1, None), []);
+    assert!(
+        outline(story.job(3))
+            .contains("## Advice from secondary reviewers\n<material>\nF-2 [Medium]: Advised (from second)")
+    );
+}
+
+#[test]
+fn the_critic_sees_the_spec_and_an_edit_to_it_that_no_tree_shows() {
+    let mut story = Story::new();
+    story.use_gates(&[Gate::Critic]);
+    story.settings().spec = Some(SPEC.to_owned());
+    story.workspace().scope.exclude = names(&[SPEC]);
+    story.world.write(CODE, "old");
+    let corrects = || says("", "COMPLETE");
+    story.run([
+        Disappoints,
+        corrects().after_writing(SPEC, "Better."),
+        Disappoints,
+        corrects().after_writing(SPEC, "Best.").after_writing(CODE, "new"),
+    ]);
+    assert_snapshot!([2, 4].map(|index| outline(story.job(index))).join("\n"), @"
+    (critic/reviewer) (round/later) (round/material)
+    ## The plan document: plan.md
+    <material>
+    Better.
+    </material>
+    ## Assigned findings
+    <material>
+    F-1 [High]: Wrong (from reviewer)
+    </material>
+    ## The correction
+    It cannot be shown by itself. It is part of the change below.
+    (answer/review)
+
+    (critic/reviewer) (round/later) (round/last) (round/material)
+    ## The plan document: plan.md
+    <material>
+    Best.
+    </material>
+    ## Assigned findings
+    <material>
+    F-1 [High]: Wrong (from reviewer)
+    </material>
+    ## The correction: what changed since the last review
+    <material>
+    +new
+    </material>
+    ## The change
+    <material>
+    +new
+    </material>
+    (answer/review)
+    ");
+}
+
+#[test]
+fn a_correction_is_not_shown_by_itself_after_a_rebase() {
+    let mut story = Story::opened();
+    story.play(dispatch(Step::Initial, None), [Disappoints]);
+    story.play(dispatch(Step::Correction1, None), []);
+    story.world.rebase("upstream.rs", "theirs");
+    story.play(dispatch(Step::Review1, None), []);
+    assert!(story.job(2).prompt.contains("It cannot be shown by itself.") && !story.job(2).prompt.contains("theirs"));
+}
+
+#[test]
+fn a_committed_secret_is_named_and_not_shown() {
+    let mut story = Story::new();
+    story.world.write(".env", "KEY=value");
+    story.world.commit();
+    story.run([]);
+    assert_snapshot!(outlines(&story), @"
+    (code-review/reviewer) (round/first) (round/material)
+    ## The change
+    <material>
+    diff --git a/.env b/.env
+    This file changed. It looks like a secret, so its contents are not shown.
+    +new
+    </material>
+    (answer/review)
+    ");
+}
+
+#[test]
+fn what_is_too_long_for_a_prompt_is_passed_by_reference() {
+    let job = |spec_bytes: usize, code_bytes: usize, files: usize| {
+        let mut story = Story::new();
+        story.settings().spec = Some(SPEC.to_owned());
+        story.workspace().scope.exclude = names(&[SPEC]);
+        story.world.write(SPEC, &"s".repeat(spec_bytes));
+        story.world.write(CODE, &"c".repeat(code_bytes));
+        (1..files).for_each(|number| story.world.write(&format!("{number}.rs"), ""));
+        story.run([]);
+        story.job(0).clone()
+    };
+    let inline = job(100 << 10, 290 << 10, 1);
+    assert!(inline.attachment.is_none() && inline.prompt.len() > 390 << 10);
+    assert!(job(100 << 10, 300 << 10, 1).attachment.unwrap().starts_with("# The change\ndiff --git"));
+    assert_snapshot!(outline(&job((100 << 10) + 1, 400 << 10, 2)), @"
+    (code-review/reviewer) (round/first) (round/material)
+    ## The plan document: plan.md
+    It is too long to show here. Read that file.
+    ## The change
+    This diff covers 2 files and is too large to show here. Read all of it, in parts if need be, from this file:
+    /exchange/{token}/change.diff
+    <material>
+    1.rs
+    code.rs
+    </material>
+    (answer/review)
+    ");
+    assert_eq!([300, 301].map(|files| job(0, 400 << 10, files).prompt.contains("299.rs")), [true, false]);
+}

@@ -1,0 +1,69 @@
+//! The types of the component's interface. The `wit` folder documents them.
+
+#![allow(clippy::derivable_impls, reason = "the types are generated")]
+
+#[allow(unsafe_code)]
+pub(crate) mod bindings {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "policy",
+        additional_derives: [PartialEq, serde::Serialize, serde::Deserialize],
+    });
+}
+
+use self::bindings::exports::review_budget::policy;
+pub use policy::actions::{
+    Action, Append, Audit, Diff, Job, Launch, Reply, SalvageCommit, Snapshot, SnapshotRequest, Source, Span, TextFile,
+    TouchedFile, Turn,
+};
+pub use policy::documents::{ArchiveItem, Entry};
+pub use policy::lifecycle::{Admission, Identity, Provenance, Withholding};
+pub use policy::naming::{Branches, Candidate, Contents, PlanName};
+pub use policy::output::{Channel, Exit, Progress};
+pub use policy::reports::{Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, Outcome, Status};
+pub use policy::requests::{
+    Caller, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request, Resume, Run,
+    Scope, Settings, Succession, Workspace,
+};
+pub use policy::stops::{LastStop, Response, StopReview, Stopping};
+pub use policy::types::{
+    Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Format, Gate, Head, Limits, Moment, Role, Severity,
+    Step, Stop, Usage,
+};
+
+impl Default for Run {
+    fn default() -> Self {
+        Self {
+            gates: Vec::new(),
+            correction: Correction::Agent,
+            succession: Succession::Never,
+            occasion: None,
+            done: false,
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { timeout_ms: None, stall_ms: None, turns: None, tokens: None, cost_usd: None }
+    }
+}
+
+impl Default for Provenance {
+    fn default() -> Self {
+        Self { pipeline_id: None, head: None, witnesses: Vec::new(), split: Vec::new(), fault: None }
+    }
+}
+
+impl Default for LastStop {
+    fn default() -> Self {
+        Self { fingerprint: None, prompt_id: None, plan: None, sent_back: false }
+    }
+}
+
+impl Dispatch {
+    /// With the default identity, and no task or artifact.
+    pub fn new(gate: Gate, step: Step) -> Self {
+        Self { gate, step, run_family: None, attempt_id: None, task: None, artifact: None, done: false }
+    }
+}
