@@ -157,6 +157,20 @@ export const scenarios = {
     const files = ["sum.py", ".env", "a.snap", "own/x"].map((path) => ({ path, added: true }));
     const scope = { exclude: ["*.snap"], reserved: ["own"], byproducts: [] };
     assert.deepEqual(call("lifecycle.withhold", scope, files), ["included", "named", "named", "silent"]);
+    assert.equal(call("lifecycle.built-in-providers")[0], "claude");
+    assert.equal(call("lifecycle.require-person", "host-agent").refused.code, "caller-refused");
+    const branches = { refs: ["refs/heads/main", "refs/heads/work"], "checked-out": "work", shallow: false };
+    assert.deepEqual(call("naming.choose-base", branches), ["refs/heads/main"]);
+  },
+
+  "a stop is reviewed once, and a rejection sends the agent back"(call) {
+    const stop = { "prompt-id": "first", "was-sent-back": false, "last-message": "Done.", fingerprint: "files" };
+    const { run } = call("stops.before-stop", stop, { "sent-back": false });
+    load(call);
+    const { stored, archived, ...outcome } = session(call, request({ tag: "run", val: run }, "first"), [rejects]);
+    const [response, last] = call("stops.after-stop", stop, outcome);
+    assert.equal(response.tag, "send-back");
+    assert.equal(call("stops.before-stop", stop, last), null);
   },
 
   "only a provider's own error channel says how it ended"(call) {

@@ -228,3 +228,14 @@ fn in_review_only_the_authors_next_change_is_the_correction() {
     }
     assert_eq!(project.steps(), ["initial", "review1", "review2"]);
 }
+
+#[test]
+fn verify_checks_the_latest_plan_of_the_succession_that_it_is_given() {
+    let project = Project::new("");
+    project.run("run --plan 7").expect(0, "APPROVED");
+    let pipeline = project.write("app.py", "edited").run("run --plan 7 --new-plan").text("/pipeline_id").to_owned();
+    let is_stream = |path: &std::path::PathBuf| path.ends_with(format!("{pipeline}.jsonl"));
+    std::fs::write(files_in(&project.state).into_iter().find(is_stream).unwrap(), "").unwrap();
+    assert_eq!(project.run("verify --plan 7").expect(1, "ERROR").text("/plans/0/plan"), "plan-007+2");
+    project.run("verify --plan 7+1").expect(0, "OK");
+}

@@ -358,3 +358,29 @@ fn resuming_a_held_adjudicator_does_not_repeat_the_review() {
     project.run(&held.resume()).expect(0, "APPROVED");
     assert_eq!(["reviewer", "secondary", "adjudicator"].map(|role| launches_of(&project, role)), [1, 1, 2]);
 }
+
+#[test]
+fn a_timeout_that_is_off_is_refused_and_a_unit_ignores_letter_case() {
+    let project = Project::new("[[rule]]\ndo = 'hang'");
+    for (top, gate) in [("", "timeout = 'off'"), ("verify_timeout = '0s'", "")] {
+        project.configure(top, gate).run("run").expect_error(2, "REVIEW_CONFIGURATION_INVALID");
+    }
+    assert!(project.launches().is_empty());
+    let held = project.configure("", "").run_on("exec --provider KIT --timeout 200MS --stall off", "Work.");
+    assert!(held.expect_hold("ESSENTIAL_HOLD").text("/hold/reason").contains("200ms"));
+}
+
+#[test]
+fn an_errands_hold_stands_until_something_is_launched_and_then_is_spent() {
+    let project = Project::with_script("exit 1", "text", "");
+    let fallback = project.executable("bin/pi", "exit 1");
+    let resume = project.run_on("exec --provider mine --fallback pi", "Work.").expect_hold("ESSENTIAL_HOLD").resume();
+    let (agent, aside) = (project.root.join("agent.sh"), project.root.join("aside"));
+    std::fs::rename(&agent, &aside).unwrap();
+    project.run(&resume).expect_error(2, "REVIEW_CONFIGURATION_INVALID");
+
+    std::fs::rename(&aside, &agent).and_then(|()| std::fs::remove_file(fallback)).unwrap();
+    project.run(&resume).expect_error(2, "REVIEW_CONFIGURATION_INVALID");
+    project.run(&resume).expect_error(1, "REVIEW_RESUME_INVALID");
+    assert_eq!(project.script_runs().len(), 2);
+}

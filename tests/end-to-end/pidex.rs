@@ -393,3 +393,30 @@ fn a_decision_that_pidex_asked_for_has_a_way_out() {
     project.run(&format!("{} --answer Stay-in-scope", held.resume())).expect(0, "APPROVED");
     assert!(project.prompt(0).contains("Stay-in-scope"));
 }
+
+#[test]
+fn unlock_finds_the_locks_of_a_plan_that_pidex_spelled_with_more_zeros() {
+    let project = Project::bare();
+    write_plan(&project, &key(&project), "run-7", "plan-0007", &[]);
+    project.write(&format!("../state/pipeline-events/.selection-{}-plan-0007.lock/owner.json", key(&project)), "dead");
+    project.run(&step("initial")).expect_error(1, "REVIEW_SELECTION_LOCK_UNCERTAIN");
+    project.run("verify --plan 7").expect_error(1, "REVIEW_SELECTION_LOCK_UNCERTAIN");
+    project.run("unlock --plan 7").expect(0, "OK");
+    project.run(&step("initial")).expect(0, "APPROVED");
+}
+
+#[test]
+fn a_split_is_noticed_however_far_into_a_stream_it_lies() {
+    let project = pidex_project(&[]);
+    let filler = vec![json!({"text": "x".repeat(1 << 20)}); 33];
+    write_stream(&project, &key(&project), "other", &[filler, rejected()].concat());
+    project.run(&step("initial")).expect_error(1, "REVIEW_HISTORY_INVALID");
+}
+
+#[test]
+fn a_stream_of_ours_is_known_as_that_once_its_first_run_has_ended() {
+    let project = Project::new("");
+    let pipeline = project.run("run").text("/pipeline_id").to_owned();
+    let cache = contents(&project.state.join("cache")).remove(0).1;
+    assert_eq!(cache.lines().nth(1), Some(&*json!([pipeline]).to_string()));
+}

@@ -1,5 +1,5 @@
-//! Examples of each decision, with the policy as plain Rust. They are quick, so that
-//! `scripts/mutants` can run them all against every mutant.
+//! Examples of each decision, with the policy as plain Rust. All but `limits` are quick, so
+//! that `scripts/mutants` can run them against every mutant.
 
 mod archive;
 mod attempts;
@@ -12,6 +12,7 @@ mod findings;
 mod history;
 mod lanes;
 mod ledger;
+mod limits;
 mod names;
 mod prompts;
 mod salvage;

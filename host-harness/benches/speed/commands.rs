@@ -1,6 +1,7 @@
 //! Whole processes of the command line, timed from outside.
 
 use std::fs::File;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -166,13 +167,28 @@ pub fn growth(bench: &Bench) {
             |plan: usize| elapsed_ms(|| exits(&mut site.cli(&format!("run --plan {}", plan + 1)), CLOSED_WITH_TBR));
         let mut times = vec![median(bench.scaled(5), run)];
         times.extend(COMMANDS.map(|command| process_ms(bench.scaled(10), 0, || site.cli(command))));
+        times.extend(extension_load_ms(&site, bench.scaled(10)));
         times
     };
     let size = bench.scaled(10);
-    for ((name, usual), large) in
-        ["run", "report", "findings", "log"].into_iter().zip(times(size)).zip(times(10 * size))
+    let (usual, large) = (times(size), times(10 * size));
+    for (index, name) in ["`run`", "`report`", "`findings`", "`log`", "the Pi extension's load"].into_iter().enumerate()
     {
-        let work = format!("`{name}`, {} changed files and findings a plan", 10 * size);
-        table::times(&work, large, (&format!("{size} of each"), Some(usual)), Goal::None);
+        let work = format!("{name}, {} changed files and findings a plan", 10 * size);
+        match large.get(index) {
+            Some(large) => table::times(&work, *large, (&format!("{size} of each"), Some(usual[index])), Goal::None),
+            None => table::line([&work, "not measured: needs `npm ci && npm run build`", "", "", "", "unknown"]),
+        }
     }
+}
+
+/// `None` unless the extension is built.
+fn extension_load_ms(site: &Site, runs: usize) -> Option<f64> {
+    let extension = Path::new(env!("CARGO_MANIFEST_DIR")).join("../pi-extension");
+    if !extension.join("generated").exists() {
+        return None;
+    }
+    exits(&mut site.cli("run"), CLOSED_WITH_TBR);
+    let load = |_| serde_json::from_slice(&exits(&mut site.node(&extension.join("time-load.ts")), 0).stdout).unwrap();
+    Some(median(runs, load))
 }

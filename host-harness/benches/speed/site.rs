@@ -82,6 +82,14 @@ impl Site {
         self.command("git", &format!("-c user.name=Bench -c user.email=bench@example.invalid -c gc.auto=0 {arguments}"))
     }
 
+    /// With our binary first on the `PATH`.
+    pub fn node(&self, script: &Path) -> Command {
+        let own = Path::new(env!("CARGO_BIN_EXE_review-budget")).with_file_name("");
+        let mut command = self.command("node", "--no-warnings");
+        command.arg(script).env("PATH", format!("{}:{}", own.display(), env::var("PATH").unwrap_or_default()));
+        command
+    }
+
     /// The reviewer, with no harness around it.
     pub fn reviewer(&self) -> Command {
         self.command("sh", "../reviewer")
