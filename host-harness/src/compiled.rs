@@ -11,27 +11,29 @@ macro_rules! compiled {
     };
 }
 
-/// Runs it where it lies, among the program's own code. Nothing is copied, and only the pages that
-/// a command needs are ever read.
+/// Runs it where it lies in the program. Nothing is copied, and only the pages that a command needs
+/// are ever read. Wasmtime panics if two components at one address are alive.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub fn load() -> Result<Component> {
+    use rustix::mm::{MprotectFlags, mprotect};
+
     const PAGE_BYTES: usize = 4096;
 
     #[repr(C, align(4096))]
     struct Pages([u8; compiled!().len()]);
 
-    #[unsafe(link_section = ".text.review_budget_component")]
     static COMPILED: Pages = Pages(*compiled!());
 
-    struct AlreadyExecutable;
+    struct InPlace;
 
-    impl wasmtime::CustomCodeMemory for AlreadyExecutable {
+    impl wasmtime::CustomCodeMemory for InPlace {
         fn required_alignment(&self) -> usize {
             PAGE_BYTES
         }
 
-        fn publish_executable(&self, _: *const u8, _: usize) -> Result<()> {
-            Ok(())
+        fn publish_executable(&self, start: *const u8, length: usize) -> Result<()> {
+            // SAFETY: these are whole pages of `COMPILED`, which stay readable and are never written.
+            Ok(unsafe { mprotect(start.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC) }?)
         }
 
         fn unpublish_executable(&self, _: *const u8, _: usize) -> Result<()> {
@@ -39,10 +41,9 @@ pub fn load() -> Result<Component> {
         }
     }
 
-    let engine =
-        Engine::new(crate::engine::config().with_custom_code_memory(Some(std::sync::Arc::new(AlreadyExecutable))))?;
+    let engine = Engine::new(crate::engine::config().with_custom_code_memory(Some(std::sync::Arc::new(InPlace))))?;
     // SAFETY: the build script made these bytes with this version of wasmtime and these settings.
-    // They are static and read-only, and the engine, which can compile nothing, loads no other code.
+    // They are static and read-only, and this engine loads no other code.
     unsafe { Component::deserialize_raw(&engine, COMPILED.0.as_slice().into()) }
 }
 

@@ -66,18 +66,18 @@ impl Harness {
     pub fn plan_with_hold(&self, hold_id: &str) -> Result<String> {
         self.require_person()?;
         let plans = self.store().mentioning(hold_id)?;
-        // A plan that only mentions the id can say why it does not work.
-        let mut mentioning = None;
-        for plan in plans {
-            if self
-                .summary(&plan)
-                .is_ok_and(|outcome| outcome.hold.and_then(|hold| hold.id).as_deref() == Some(hold_id))
-            {
-                return Ok(plan);
-            } else if String::from_utf8_lossy(&self.store().read(&plan)?.rows).contains(hold_id) {
-                mentioning = Some(plan);
+        for plan in &plans {
+            if String::from_utf8_lossy(&self.store().read(plan)?.rows).contains(hold_id) {
+                return Ok(plan.clone());
             }
         }
-        mentioning.ok_or_else(|| Error::refusal(ErrorCode::ResumeInvalid, "this project has no hold with that id"))
+        // A stop of PIDEX's may have an id that stands in no row.
+        let is_held = |plan: &String| {
+            self.summary(plan).is_ok_and(|outcome| outcome.hold.and_then(|hold| hold.id).as_deref() == Some(hold_id))
+        };
+        plans
+            .into_iter()
+            .find(is_held)
+            .ok_or_else(|| Error::refusal(ErrorCode::ResumeInvalid, "this project has no hold with that id"))
     }
 }

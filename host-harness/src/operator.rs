@@ -1,7 +1,6 @@
 //! Tools for operators. Each can say what it would do, keeps a copy of what it changes, and
 //! records that in the history.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -40,20 +39,22 @@ impl Harness {
     /// Checks the chain, the pointer and the snapshots of one plan or of all. Changes nothing.
     pub fn verify(&self, plan: Option<&str>) -> Result<Vec<Checked>> {
         if plan.is_some() {
-            return Ok(vec![self.check(self.plan_name(plan)?)?]);
+            return Ok(vec![self.check(self.locate(self.plan_name(plan)?, Purpose::Check)?)?]);
         }
-        let mut names = self.plans()?.iter().map(|id| self.exact_name(id)).collect::<Result<Vec<_>>>()?;
+        let stored = self.plans()?;
+        let exactly = |id: &String| self.locate(self.exact_name(id)?, Purpose::Glance);
+        let mut plans = stored.iter().map(exactly).collect::<Result<Vec<_>>>()?;
         if let Ok(repository) = self.repository_with_commit() {
             // Git may remember a plan that the store has lost.
-            let stored: HashSet<_> = names.iter().map(|name| name.first.clone()).collect();
-            let lost = repository.pinned_plans()?.into_iter().filter(|first| !stored.contains(first));
-            names.extend(lost.map(|first| PlanName { first, place: None }));
+            for first in repository.pinned_plans()? {
+                let latest = self.locate(PlanName { first, place: None }, Purpose::Check)?;
+                plans.extend((!stored.contains(&latest.id)).then_some(latest));
+            }
         }
-        names.into_iter().map(|name| self.check(name)).collect()
+        plans.into_iter().map(|plan| self.check(plan)).collect()
     }
 
-    fn check(&self, name: PlanName) -> Result<Checked> {
-        let Located { id, first, place, .. } = self.locate(name, Purpose::Glance)?;
+    fn check(&self, Located { id, first, place, .. }: Located) -> Result<Checked> {
         // Damage to a plan that has a successor can no longer matter, and has no repair.
         let is_superseded = self.has_successor(&first, place)?;
         let mut problems: Vec<Error> = match self.summarise(PlanName { first, place: Some(place) }, Purpose::Check) {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -33,8 +33,10 @@ pub struct Policy {
 }
 
 fn linked() -> wasmtime::Result<PolicyPre<StoreLimits>> {
-    static LINKED: OnceLock<PolicyPre<StoreLimits>> = OnceLock::new();
-    if let Some(linked) = LINKED.get() {
+    // The component can be loaded only once in a process, so other threads wait for the first.
+    static LINKED: Mutex<Option<PolicyPre<StoreLimits>>> = Mutex::new(None);
+    let mut known = LINKED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(linked) = &*known {
         return Ok(linked.clone());
     }
     let component = crate::compiled::load()?;
@@ -47,7 +49,7 @@ fn linked() -> wasmtime::Result<PolicyPre<StoreLimits>> {
             engine.increment_epoch();
         }
     })?;
-    Ok(LINKED.get_or_init(|| linked).clone())
+    Ok(known.insert(linked).clone())
 }
 
 /// Methods that pass their arguments to one export.

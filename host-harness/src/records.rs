@@ -10,7 +10,7 @@ use crate::lock::Lock;
 use crate::process::AttemptFolder;
 use crate::session::{PLAN_PATIENCE, Session};
 use crate::store::Stored;
-use crate::wit::{Entry, Event, Goal, Outcome, PlanName};
+use crate::wit::{Entry, Event, Goal, Outcome, PlanName, Settings};
 
 /// What an attempt was given and what it printed, with secrets masked.
 pub struct AttemptLog {
@@ -31,30 +31,25 @@ impl Harness {
         self.summarise(self.exact_name(id)?, Purpose::Glance)
     }
 
+    /// [`Harness::journal_of`] and [`Harness::summary`], from one reading of the history.
+    pub fn journal_and_summary(&self, id: &str) -> Result<(Journal, Result<Outcome>)> {
+        let mut session = Session::open_named(self, self.exact_name(id)?, Purpose::Glance)?;
+        Ok((session.journal()?, session.summary()))
+    }
+
     pub(crate) fn summarise(&self, name: PlanName, purpose: Purpose) -> Result<Outcome> {
-        let mut settings = self.settings(false)?;
-        settings.workspace = None;
-        Session::open_named(self, name, purpose)?.run_with(Goal::Status, settings, &mut |_| {})
+        Session::open_named(self, name, purpose)?.summary()
     }
 
     /// The plan's id and its events. For a damaged plan, the events before the damage come with
     /// the error.
     pub fn journal(&self, plan: Option<&str>) -> Result<Journal> {
-        self.journal_named(self.plan_name(plan)?)
-    }
-
-    fn journal_named(&self, name: PlanName) -> Result<Journal> {
-        let session = Session::open_named(self, name, Purpose::Glance)?;
-        Ok(Journal {
-            events: session.plan.journal(0)??,
-            plan: session.located.id.clone(),
-            damage: session.damage.clone().map(Error::from),
-        })
+        Session::open(self, plan, Purpose::Glance)?.journal()
     }
 
     /// As [`Harness::journal`], for this very plan even if it has a successor.
     pub fn journal_of(&self, id: &str) -> Result<Journal> {
-        self.journal_named(self.exact_name(id)?)
+        Session::open_named(self, self.exact_name(id)?, Purpose::Glance)?.journal()
     }
 
     /// A plan's rows and their provenance, for a host that loads the component itself. They hold
@@ -65,12 +60,11 @@ impl Harness {
         self.read_unlocked(&id).map(|stored| (id, stored))
     }
 
-    /// With no lock, a writer may be caught in the middle of a row or of its first files.
+    /// With no lock, a writer may be caught in the middle of a row.
     pub(crate) fn read_unlocked(&self, id: &str) -> Result<Stored> {
         let stored = self.store().read(id)?;
         let is_torn = stored.rows.last().is_some_and(|last| *last != b'\n');
-        let is_half_made = !stored.rows.is_empty() && stored.provenance.head.is_none();
-        if is_torn || is_half_made || stored.provenance.fault.is_some() { self.store().read(id) } else { Ok(stored) }
+        if is_torn || stored.provenance.fault.is_some() { self.store().read(id) } else { Ok(stored) }
     }
 
     /// Any unambiguous start of a token will do.
@@ -112,6 +106,18 @@ impl Harness {
         let path = self.ledger_path();
         let text = self.policy.resolve_entry(&durable::read(&path)?.unwrap_or_default(), id, utc_now())??;
         self.write_in_project(&[(path, text.as_bytes())])
+    }
+}
+
+impl Session<'_> {
+    fn journal(&self) -> Result<Journal> {
+        let damage = self.damage.clone().map(Error::from);
+        Ok(Journal { events: self.plan.journal(0)??, plan: self.located.id.clone(), damage })
+    }
+
+    fn summary(&mut self) -> Result<Outcome> {
+        let settings = Settings { workspace: None, ..self.harness.settings(false)? };
+        self.run_with(Goal::Status, settings, &mut |_| {})
     }
 }
 

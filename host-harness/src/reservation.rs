@@ -58,14 +58,15 @@ impl Harness {
     pub fn reserve(&self, plan: &str, dispatch: Dispatch) -> Result<Next<'_>> {
         let mut settings = self.settings(false)?;
         let command = vec![HOST.to_owned()];
-        settings.providers.push(Provider {
+        let is_configured = settings.providers.iter().any(|provider| provider.name.eq_ignore_ascii_case(HOST));
+        settings.providers.extend((!is_configured).then(|| Provider {
             name: HOST.to_owned(),
             command,
             args: Vec::new(),
             format: Some(Format::Text),
             model: None,
             shell: false,
-        });
+        }));
         settings.gate_settings.iter_mut().for_each(|gate| _ = gate.reviewer.get_or_insert_with(|| HOST.to_owned()));
         let session = Session::open(self, Some(plan), Purpose::Write)?;
         session.begin(Goal::Dispatch(dispatch), settings)?;

@@ -53,8 +53,11 @@ impl Session<'_> {
     /// With `is_ours` false, the caller launches the job and no supervisor will.
     pub fn prepare(&mut self, mut job: Job, is_ours: bool) -> Result<Reply> {
         let (harness, folder) = (self.harness, self.folder_of(&job));
-        for place in [self.jobs.folder(&job.token).0, self.sandbox(&job.token), self.exchange(&job.token)] {
-            prune(place.parent().unwrap_or(&place));
+        // A killed session leaves its jobs' files. A sandbox with a diff was kept for the user.
+        for token in prune(&harness.state_for("attempts")) {
+            if !self.sandbox(&token).with_extension("diff").exists() {
+                self.discard(&token, &mut |_| {});
+            }
         }
         if let Some(tree) = &job.sandbox {
             harness.repository_with_commit()?.create_sandbox(&folder, tree)?;

@@ -238,4 +238,11 @@ fn verify_checks_the_latest_plan_of_the_succession_that_it_is_given() {
     std::fs::write(files_in(&project.state).into_iter().find(is_stream).unwrap(), "").unwrap();
     assert_eq!(project.run("verify --plan 7").expect(1, "ERROR").text("/plans/0/plan"), "plan-007+2");
     project.run("verify --plan 7+1").expect(0, "OK");
+
+    // Git remembers a successor of which the store has no trace.
+    let is_successors = |path: &std::path::PathBuf| path.to_string_lossy().contains("plan-007+2") || is_stream(path);
+    files_in(&project.state).into_iter().filter(is_successors).for_each(|path| std::fs::remove_file(path).unwrap());
+    for command in ["verify --plan 7", "verify"] {
+        project.run(command).expect_error(1, "REVIEW_HISTORY_INVALID");
+    }
 }

@@ -153,12 +153,16 @@ fn a_gigabyte_of_output_and_one_giant_line_are_read_in_bounded_memory() {
 #[test]
 fn what_a_killed_run_left_is_removed_after_thirty_days_unless_it_was_kept() {
     let project = Project::new("");
-    let files = ["exchange/old/change.diff", "worktrees/old/a.py", "worktrees/kept/a.py", "worktrees/kept.diff"];
-    let paths = files.map(|file| project.write(&format!("../state/work/{file}"), "").state.join("work").join(file));
-    let long_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(31 * 24 * 60 * 60);
-    for path in paths.iter().flat_map(|path| [path, path.parent().unwrap()]) {
-        fs::File::open(path).unwrap().set_modified(long_ago).unwrap();
-    }
     project.run("run").expect(0, "APPROVED");
-    assert_eq!(paths.map(|path| path.exists()), [false, false, true, true]);
+    let attempts = fs::read_dir(project.state.join("attempts")).unwrap().next().unwrap().unwrap().path();
+    let long_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(31 * 24 * 60 * 60);
+    for name in ["old", "kept", ".pruned"] {
+        let _ = fs::create_dir(attempts.join(name));
+        fs::File::open(attempts.join(name)).unwrap().set_modified(long_ago).unwrap();
+    }
+    let files =
+        ["exchange/old/a", "worktrees/old/a", "worktrees/kept/a", "worktrees/kept.diff", "worktrees/anothers/a"];
+    let paths = files.map(|file| project.write(&format!("../state/work/{file}"), "").state.join("work").join(file));
+    project.run("run --plan another").expect(0, "APPROVED");
+    assert_eq!(paths.map(|path| path.exists()), [false, false, true, true, true]);
 }

@@ -15,6 +15,8 @@ use shallow_json::Json;
 const CLASSES: [&str; 5] = ["Product", "SharedContract", "Evidence", "Process", "SideEffect"];
 const REPRODUCTIONS: [&str; 4] = ["not_tested", "reproduced", "causal", "not_reproduced"];
 const ITEM_BYTES_MAX: usize = 8192;
+/// An item has 16 fields. The cap only bounds memory.
+const FIELDS_MAX: usize = 100;
 
 pub(crate) fn id(plan: &str, family: &str, gate: Gate, finding_id: &str) -> String {
     format!("TBR-{}", &sha256(format!("{plan}\0{family}\0{gate}\0{finding_id}"))[..12])
@@ -130,25 +132,29 @@ fn broken_up(line: &str, word: &str, is_refused: fn(&str) -> bool) -> String {
     line
 }
 
-struct Item<'a>(&'a str);
+struct Item<'a> {
+    text: &'a str,
+    fields: Vec<(String, &'a str)>,
+}
 
 impl<'a> Item<'a> {
     fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let item = Self(decode(bytes, "the item")?);
+        let text = decode(bytes, "the item")?;
+        // PIDEX's values are never quoted, so quotes belong to the value.
+        let field = |line: (usize, &'a str)| Some((Field::parse(line)?.key, line.1.split_once(':')?.1.trim()));
+        let item = Self { text, fields: lines(text).filter_map(field).take(FIELDS_MAX).collect() };
         if item.field("stabletbrid").is_empty() {
             refuse!(DocumentInvalid, "the item has no `stableTbrId` in its front matter");
         }
         Ok(item)
     }
 
-    /// PIDEX's values are never quoted, so quotes belong to the value.
     fn field(&self, key: &str) -> &'a str {
-        let line = lines(self.0).find(|line| Field::parse(*line).is_some_and(|field| field.key == key));
-        line.and_then(|(_, line)| line.split_once(':')).map_or("", |(_, value)| value.trim())
+        self.fields.iter().find(|(name, _)| name == key).map_or("", |(_, value)| value)
     }
 
     fn line_after(&self, heading: &str) -> &'a str {
-        let after = lines(self.0).skip_while(|(_, line)| !line.trim().eq_ignore_ascii_case(heading)).skip(1);
+        let after = lines(self.text).skip_while(|(_, line)| !line.trim().eq_ignore_ascii_case(heading)).skip(1);
         after.map(|(_, line)| line.trim()).find(|line| !line.is_empty()).unwrap_or_default()
     }
 }

@@ -30,6 +30,8 @@ impl Session {
             self.require_change(gate).await?;
         }
         let route = route.map_or_else(|| self.settings.primary_route(gate, role), Ok)?;
+        // Damage that the audit finds now is none of this attempt's doing.
+        self.audit().await?;
         self.require_known_configuration().await?;
         self.take_over().await?;
         self.announce().await?;

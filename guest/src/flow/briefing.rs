@@ -6,7 +6,6 @@ use crate::history::detail::Launch;
 use crate::history::row::Identity;
 use crate::prompt::{Brief, Prompt, Since};
 use crate::providers::{self, Order};
-use crate::review::Finding;
 use crate::wit::{Gate, Job, Step};
 
 impl Session {
@@ -15,7 +14,7 @@ impl Session {
         let Identity { gate, step, .. } = *identity;
         let log = self.history.gate(gate);
         let verification = self.history.verification(launch.verification.as_ref());
-        let verify_failures = verification.filter(|_| gate != Gate::Critic).map_or(&[][..], |run| &run.failures);
+        let verify_failures = verification.filter(|_| gate != Gate::Critic).map(|run| run.failures.clone());
         let mut brief = Brief {
             gate,
             step,
@@ -23,7 +22,7 @@ impl Session {
             unapproved: None,
             correction: Since::NotApplicable,
             findings: log.book.open().cloned().collect(),
-            verify_failures: verify_failures.iter().map(|failure| Finding { gate, ..failure.clone() }).collect(),
+            verify_failures: verify_failures.unwrap_or_default(),
             reported: Vec::new(),
             task: self.intent.task.clone(),
             answer: log.open.as_ref().and_then(|dispatch| dispatch.answer.clone()),

@@ -37,7 +37,7 @@ impl Session {
 
     /// The fence does not cover the turns of the person's own agent, which could choose its reviewer.
     pub async fn require_known_configuration(&mut self) -> Result<()> {
-        if !self.reconfigured().await?.is_empty() && self.caller != Caller::Person {
+        if self.caller != Caller::Person && !self.reconfigured().await?.is_empty() {
             refuse!(
                 CallerRefused,
                 "the configuration changed since this plan's last attempt, so only a person can go on with it"

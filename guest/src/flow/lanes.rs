@@ -10,7 +10,7 @@ use crate::history::detail::{Cost, Detail, Launch, RunResult};
 use crate::history::row::{Identity, Kind};
 use crate::prompt::Brief;
 use crate::review::Report;
-use crate::wit::{Action, Ending, EndingClass, ErrorCode, Reply, Role, Stop};
+use crate::wit::{Action, Ending, EndingClass, Reply, Role, Stop};
 
 /// The lanes of one role, and what they all start from.
 struct Lanes<'a> {
@@ -149,13 +149,10 @@ impl Session {
                 lanes.primary.subject.clone()
             },
             artifact: None,
-            occasion: None,
             ..lanes.primary.clone()
         };
         let prepared = match self.prepare(self.job(&launch, lanes.brief, ordinal)?).await {
-            Err(Halt::Error(error)) if error.code == ErrorCode::ConfigurationInvalid => {
-                Err(Failure::new(Cause::Configuration, error.message, self.now()))
-            }
+            Err(Halt::Error(error)) => Err(Failure::new(Cause::Configuration, error.message, self.now())),
             result => result.map(Ok)?,
         };
         self.record(lanes.identity, Kind::LaneEntered, Some(Detail::Launch(launch.clone())))?;

@@ -129,11 +129,7 @@ impl Session {
             }
             Succession::OnNewOccasion if !is_damaged => {
                 let is_new = self.occasion.as_ref().is_some_and(|occasion| !self.history.occasions.contains(occasion));
-                let is_due = is_new && self.report().await?.status == Status::Stale;
-                if is_due {
-                    self.require_known_configuration().await?;
-                }
-                is_due
+                is_new && self.report().await?.status == Status::Stale
             }
             _ => false,
         };
@@ -188,6 +184,7 @@ impl Session {
             self.present = Some(self.snapshot_from(base).await?);
         }
         self.require_change(self.intent.gates[0]).await?;
+        self.require_known_configuration().await?;
         let name = plan_id(&self.history.id)?;
         let successor = successor_id(&name.first, name.place.unwrap_or(1).saturating_add(1));
 

@@ -105,7 +105,6 @@ impl Transcript {
         }
         self.ended_ms = self.reading.ended.then(|| self.ended_ms.unwrap_or(elapsed_ms));
         let activity = match self.format {
-            Format::Sarif => String::new(),
             Format::Text | Format::ExitCode => self.reading.reply.last_line(),
             _ => self.reading.activity.clone(),
         };

@@ -100,7 +100,7 @@ impl Book {
 
     /// No review settled anything, so all that was open is archived.
     pub fn after_salvage(&self, advice: Vec<Finding>) -> Vec<Finding> {
-        self.after_review(Report { findings: self.open().cloned().collect(), ..Report::default() }, advice, true)
+        self.without_review(self.open().cloned().collect(), advice, true)
     }
 
     /// What a successor takes up, given what was reported in a round that never ended.
@@ -114,9 +114,16 @@ impl Book {
             unresolved: false,
             ..finding.clone()
         }));
-        let mut left = self.after_review(Report { findings, ..Report::default() }, [put_off, advice].concat(), false);
+        let mut left = self.without_review(findings, [put_off, advice].concat(), false);
         left.retain(Finding::is_open);
         left
+    }
+
+    /// These findings may be of an earlier round, so advice can repeat one on another line.
+    fn without_review(&self, findings: Vec<Finding>, mut advice: Vec<Finding>, ends_gate: bool) -> Vec<Finding> {
+        let mut places = Places::of(&findings);
+        advice.retain(|finding| places.take(finding).is_none());
+        self.after_review(Report { findings, ..Report::default() }, advice, ends_gate)
     }
 
     /// For each raised finding, the known one that it repeats: by its place and title, else by the

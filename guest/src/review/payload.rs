@@ -13,7 +13,7 @@ use crate::prompt::is_example;
 const TAG: &str = "pidex-review-outcome-v1";
 /// The end of a block's fence and the start of its tag.
 pub const BLOCK_MARK: &str = "`pidex-review";
-/// In JSON that cannot be read, a `findings` key is looked for only this far.
+/// In JSON that is nested or cannot be read, a `findings` key is looked for only this far.
 const KEY_SEARCH_BYTES: usize = 300;
 
 pub struct Block<'a> {
@@ -61,12 +61,11 @@ pub fn blocks(text: &str) -> impl Iterator<Item = Block<'_>> {
 }
 
 fn has_findings(text: &str) -> bool {
-    let is_findings = |(key, _): &(Json, Json)| essence(key.raw()) == "findings";
-    text.starts_with('{')
-        && match Json::leading(text) {
-            Ok((json, _)) => json.object().unwrap_or_default().members().iter().any(is_findings),
-            Err(_) => text[..text.floor_char_boundary(KEY_SEARCH_BYTES)].to_ascii_lowercase().contains("\"findings\""),
-        }
+    let is_near = || text[..text.floor_char_boundary(KEY_SEARCH_BYTES)].to_ascii_lowercase().contains("\"findings\"");
+    let is_key = |json: Json| {
+        json.object().unwrap_or_default().members().iter().any(|(key, _)| essence(key.raw()) == "findings")
+    };
+    text.starts_with('{') && (is_near() || Json::leading(text).is_ok_and(|(json, _)| is_key(json)))
 }
 
 #[derive(Default)]
@@ -82,24 +81,26 @@ impl Payload {
     pub fn find(texts: &[&str], echoes: &Echoes) -> Result<Option<Self>, Unusable> {
         let mut seen = Index::default();
         let meant = texts.iter().flat_map(|text| blocks(text)).filter(|block| !block.quoted && !is_example(block.body));
-        // Findings can only hold a change back, so a doubtful block is read when there is no better.
-        let doubt = |block: &Block| match (block.tagged, echoes.has_payload(block.body)) {
-            (true, false) => Some(0),
-            (false, false) => Some(1),
-            (true, true) => Some(2),
-            (false, true) => None,
+        let meant: Vec<_> = meant.filter(|block| seen.add(block.body.trim())).collect();
+        let read = |tagged: bool, is_echo: bool| {
+            let mut found = None;
+            for block in
+                meant.iter().filter(|block| block.tagged == tagged && echoes.has_payload(block.body) == is_echo)
+            {
+                let unreadable = |why: String| Unusable::Malformed(format!("its findings block cannot be read: {why}"));
+                found.get_or_insert_with(Self::default).add(block).map_err(unreadable)?;
+            }
+            Ok(found)
         };
-        let doubted: Vec<_> = meant
-            .filter(|block| seen.add(block.body.trim()))
-            .filter_map(|block| Some((doubt(&block)?, block)))
-            .collect();
-        let least = doubted.iter().map(|(doubt, _)| *doubt).min();
-        let mut found = None;
-        for (_, block) in doubted.into_iter().filter(|(doubt, _)| Some(*doubt) == least) {
-            let unreadable = |why: String| Unusable::Malformed(format!("its findings block cannot be read: {why}"));
-            found.get_or_insert_with(Self::default).add(&block).map_err(unreadable)?;
+        // Findings can only hold a change back, so a doubtful block is read when there is no better.
+        match (read(true, false)?, read(false, false)) {
+            (Some(own), Ok(Some(untagged))) if own.findings.is_empty() => {
+                Ok(Some(Self { findings: untagged.findings, ..own }))
+            }
+            (Some(own), _) => Ok(Some(own)),
+            (None, Ok(None)) => read(true, true),
+            (None, untagged) => untagged,
         }
-        Ok(found)
     }
 
     fn add(&mut self, block: &Block) -> Result<(), String> {

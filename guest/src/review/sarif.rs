@@ -17,22 +17,22 @@ pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
     };
     let log = Object::parse(&hearing.ending.reply).ok_or_else(unreadable)?;
     let touched = hearing.change.map(Touched::by);
-    let (mut findings, mut runs, mut results) = (Vec::new(), 0, 0);
+    let (mut findings, mut has_scanned) = (Vec::new(), false);
     for run in log.get("runs").items().ok_or_else(unreadable)? {
-        runs += 1;
+        // A nonzero exit means findings or a crash, so it needs a result to be believed.
+        has_scanned |= hearing.ending.exit_code == Some(0);
         let run = run.object().ok_or_else(unreadable)?;
         if run.objects("invocations").any(|invocation| invocation.get("executionSuccessful").read() == Some(false)) {
             return Err(Unusable::Failed("its report says that the scan did not succeed".to_owned()));
         }
         // SARIF leaves the results out when the tool could not scan.
         for result in run.get("results").items().ok_or_else(unreadable)? {
-            results += 1;
+            has_scanned = true;
             let result = result.object().ok_or_else(unreadable)?;
             findings.extend(finding(hearing, &result, touched.as_ref()).filter(|_| findings.len() <= FINDINGS_MAX));
         }
     }
-    // A nonzero exit means findings or a crash, and there are no findings.
-    if runs == 0 || (results == 0 && hearing.ending.exit_code != Some(0)) {
+    if !has_scanned {
         return Err(unreadable());
     }
     let mut report = Report { findings, ..Report::default() };

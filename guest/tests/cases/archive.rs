@@ -143,6 +143,11 @@ fn places_are_dropped_from_an_item_until_it_fits() {
     assert!(listed(&outside) == 1 && entry(&outside).location.as_deref() == Some("/etc/a"));
     let wide = with_places(vec!["語".repeat(160); 20]);
     assert!(listed(&wide) == 15 && wide.text.len() <= 8192, "{}", listed(&wide));
+    let padded = |bytes| {
+        item(json!({"title": "a", "detail": "b".repeat(bytes), "affectedIdentifiers": vec!["語".repeat(160); 15]}))
+    };
+    let room = 1 + 8192 - padded(1).text.len();
+    assert_eq!([room, room + 1].map(|bytes| listed(&padded(bytes))), [15, 14]);
     let whole = entry(&item(json!({"title": "a", "detail": "One.\nTwo."})));
     assert_eq!(whole.detail, "One.\nTwo.");
 }

@@ -279,7 +279,7 @@ fn a_corrector_that_said_it_was_done_before_the_harness_died_is_believed() {
 }
 
 #[test]
-fn a_crash_after_any_row_leads_to_the_same_ending() {
+fn a_crash_while_no_agent_runs_leads_to_the_same_ending() {
     for row in [
         "start_reserved",
         "spawn_entered",
@@ -313,7 +313,7 @@ fn what_nothing_proves_is_uncertain_until_an_operator_gives_it_up() {
         assert!(story.replying(Reply::Dead, is_inspect).play(Goal::Recover(true), []).notes.is_empty());
         story.replying(Reply::Unknown, is_inspect).play(Goal::Recover(true), []);
         assert_eq!(story.run([CRASHES]).status, Status::Held);
-        assert!(story.play(Goal::Recover(true), []).notes.is_empty());
+        assert!(story.replying(Reply::Unknown, is_inspect).play(Goal::Recover(true), []).notes.is_empty());
     }
     let mut story = Story::new();
     story.crash_after("spawn_accepted", run(), []);

@@ -203,7 +203,7 @@ fn the_base_is_recorded_when_the_plan_opens() {
 #[test]
 fn the_host_is_asked_for_a_snapshot_or_a_difference_only_when_it_may_be_new() {
     let mut story = Story::new();
-    story.run([Disappoints, CRASHES]);
+    story.run([CRASHES.after_writing("left.md", ""), Disappoints, CRASHES]);
     let letter = |action: &Action| match action {
         Action::Snapshot(_) => Some("snapshot".to_owned()),
         Action::Compare((span, _)) => Some(format!("{}..{}", span.before, span.after)),
@@ -212,9 +212,22 @@ fn the_host_is_asked_for_a_snapshot_or_a_difference_only_when_it_may_be_new() {
     };
     assert_snapshot!(story.actions().filter_map(letter).collect::<Vec<_>>().join(" "), @"
     snapshot 0..1 wait
+     snapshot 1..2 snapshot wait
+     snapshot snapshot 0..2 wait
      snapshot wait
-     snapshot wait
-     snapshot 0..2 1..2 wait
+     snapshot 0..3 1..3 wait
      snapshot
     ");
+}
+
+#[test]
+fn a_plan_keeps_its_spec_and_one_that_opened_with_no_base_takes_the_callers() {
+    let mut story = Story::new();
+    (story.settings().spec, story.workspace().versioned) = (Some(SPEC.to_owned()), false);
+    story.play(Goal::Open, []);
+    (story.settings().spec, story.workspace().versioned) = (None, true);
+    story.settings().base = Some("develop".to_owned());
+    story.run([]);
+    assert!(story.job(0).prompt.contains("The plan document: plan.md"));
+    assert_eq!(story.turns.iter().find_map(|turn| turn.forecast.clone()).unwrap().base, ["develop"]);
 }

@@ -27,6 +27,7 @@ fn each_step_launches_once_and_repeating_it_gives_its_result() {
     assert!(story.play(as_family(Step::Review2, "two"), []).hold.is_some());
     story.resume([]);
     story.play(as_family(Step::Review2, "two"), []);
+    story.play(dispatch(Step::Correction1, None), []);
     story.world.write(CODE, "edited");
     story.play(dispatch(Step::Review1, None), []);
     assert_snapshot!(story.told(), @"
@@ -57,6 +58,7 @@ fn each_step_launches_once_and_repeating_it_gives_its_result() {
     GateEnded APPROVED: the gate is approved
     = Approved, code-review 2+1, launched 1
     = Approved, code-review 2+1, launched 0
+    = Open, code-review 2+1, launched 0
     = Stale, code-review 2+1, launched 0
     ");
 }
@@ -233,6 +235,12 @@ fn a_run_says_once_what_it_can_cost() {
     story.play(run_with(|run| run.correction = Correction::Author), [Disappoints]);
     story.play(run_with(|run| run.correction = Correction::Answered(String::new())), []);
     assert_eq!((forecast(&story).most_agent_runs, forecast(&story).gates[0].corrector.clone()), (4, None));
+
+    let mut story = Story::opened();
+    story.use_gates(&[Gate::CodeReview, Gate::Qa]);
+    story.play(dispatch_with(Step::Initial, |dispatch| dispatch.gate = Gate::Qa), [Disappoints]);
+    story.play(run_with(|run| run.correction = Correction::Author), []);
+    assert_eq!(forecast(&story).most_agent_runs, 4);
 }
 
 #[test]

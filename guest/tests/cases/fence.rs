@@ -109,7 +109,9 @@ fn a_change_to_the_configuration_or_the_state_is_a_breach() {
 #[test]
 fn only_a_person_goes_on_with_a_changed_configuration_and_is_told_of_it() {
     let mut story = Story::on_branch();
+    story.use_lanes(&["second"], None);
     story.run([ABORTED]);
+    story.gate().secondary.clear();
     story.world.config_version += 1;
     story.caller = Caller::HostAgent;
     assert_eq!(story.refused(run()), ErrorCode::CallerRefused);

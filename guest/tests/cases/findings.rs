@@ -25,7 +25,7 @@ fn a_finding_is_read_under_whatever_keys_it_has() {
     A-1 active Medium "Heading" "Why.\nfix: So."
     F-2 active Low a.rs:12 "In place"
     F-3 active Low c:a.rs:7 "By line"
-    F-4 active High a.rs:0 "Line zero"
+    F-4 active High a.rs "Line zero"
     F-5 active Medium a.rs:5 "Worst word"
     F-6 active Medium "First line." "First line.\nSecond."
     ID-ONLY active Info "ID-ONLY"
@@ -76,7 +76,7 @@ fn a_finding_keeps_its_id_until_it_is_fixed_withdrawn_or_archived() {
         ])),
         answers(json!([]), "I dispute all."),
         rejects(
-            json!([{"id": "F-4", "detail": "Still."}, {"id": "F-1", "title": "Numbered anew", "severity": "High"}]),
+            json!([{"id": "F-4", "detail": "Still.", "severity": "Critical", "file": "a.rs"}, {"id": "F-1", "title": "Numbered anew", "severity": "High"}]),
         ),
     ]);
     assert_snapshot!(story.told(), @"
@@ -99,7 +99,7 @@ fn a_finding_keeps_its_id_until_it_is_fixed_withdrawn_or_archived() {
     F-1 fixed High "Fixed" "Old." answer "Done."
     F-2 withdrawn High "Withdrawn" "Old." answer "Wrong." disputed
     F-3 withdrawn High "STAYS" "Old." answer "I dispute all." disputed
-    F-4 archived High "In other words" "Old.\nStill." answer "I dispute all." disputed
+    F-4 archived Critical "In other words" "Old.\nStill." answer "I dispute all." disputed
     F-5 fixed High "Said fixed" "Old." answer "Done."
     F-6 withdrawn Low "Another" answer "I dispute all." disputed
     F-7 archived High "Numbered anew"
@@ -123,11 +123,11 @@ fn an_id_names_an_earlier_finding_only_if_they_are_alike() {
         finding("B", "Other file", "Low", Some("b.rs")),
     ]);
     assert_snapshot!(listed(&Story::new().run([rejects(first), Succeeds, rejects(second)]).findings), @r#"
-    A fixed Low a.rs:0 "Same file"
-    B fixed High a.rs:0 "Two"
-    C fixed High c.rs:0 "No file"
+    A fixed Low a.rs "Same file"
+    B fixed High a.rs "Two"
+    C fixed High c.rs "No file"
     F-1 fixed High "Same id again"
-    F-2 fixed Low b.rs:0 "Other file"
+    F-2 fixed Low b.rs "Other file"
     "#);
 }
 
@@ -140,7 +140,7 @@ fn findings_with_one_title_are_matched_one_to_one_and_the_open_ones_first() {
     assert_snapshot!(listed(&Story::new().run([rejects(first), Succeeds, at(&[5]), Succeeds, at(&[6, 7])]).findings), @r#"
     F-1 archived Medium a.rs:7 "Same"
     F-2 archived Medium a.rs:6 "Same"
-    F-3 fixed Medium a.rs:0 "Same"
+    F-3 fixed Medium a.rs "Same"
     "#);
 }
 
@@ -193,7 +193,7 @@ fn advice_blocks_nothing_and_is_settled_by_the_correctors_word() {
     let at = |title, line| json!({"id": "F-1", "title": title, "file": "a.rs", "line": line});
     let outcome = story.run([
         rejects(json!([at("Shared", 1), {"title": "Filed", "disposition": "defer"}])),
-        rejects(json!([at("Shared", 1), at("Shared", 50), "Taken", "Disputed", "Ignored", "Said resolved"])),
+        rejects(json!([at("Shared", 1), at("Shared", 50), {"id": "OWN", "title": "Taken"}, "Disputed", "Ignored", "Said resolved"])),
         answers(json!([{"id": "F-4", "action": "fixed"}, {"id": "F-5", "action": "wontfix"}]), ""),
         approves(json!([{"id": "F-7", "status": "fixed"}])),
         rejects(json!(["Filed"])),
@@ -208,4 +208,24 @@ fn advice_blocks_nothing_and_is_settled_by_the_correctors_word() {
     F-6 archived Medium "Ignored"
     F-7 fixed Medium "Said resolved"
     "#);
+}
+
+#[test]
+fn what_the_reviewer_drops_and_a_lane_repeats_is_advice() {
+    let mut story = Story::new();
+    story.use_lanes(&["second"], None);
+    let outcome =
+        story.run([rejects(json!(["a"])), Succeeds, Succeeds, rejects(json!(["b"])), rejects(json!(["a"])), ABORTED]);
+    assert_eq!(outcome.findings[0].state, FindingState::Advice);
+}
+
+#[test]
+fn a_bare_id_may_raise_a_findings_severity() {
+    let outcome = Story::new().run([
+        rejects(json!(["a"])),
+        Succeeds,
+        rejects(json!([{"id": "F-1", "severity": "High"}])),
+        ABORTED,
+    ]);
+    assert_eq!(listed(&outcome.findings), r#"F-1 active High "a""#);
 }

@@ -376,10 +376,9 @@ fn a_history_as_an_editor_saves_it_reads_the_same_and_can_be_added_to() {
         let mut plan = story.world.load_chunks(text.as_bytes().chunks(50));
         assert_eq!(story.world.status(&mut plan), story.world.status(&mut story.world.load()));
     }
-    let last = story.world.rows.pop().unwrap();
-    story.world.rows.push(last.trim_end().into());
-    story.play(Goal::Note("a".to_owned()), []);
-    assert_eq!(story.world.rows.iter().rev().take(2).map(|row| row.len() == 1).collect::<Vec<_>>(), [false, true]);
+    story.world.rows = text.trim_end().split_inclusive("\r\n\r\n").map(Into::into).collect();
+    story.play(Goal::Note("Added.".to_owned()), []);
+    assert_eq!(story.journal().pop().unwrap().summary, "Added.");
 }
 
 #[test]
@@ -441,4 +440,20 @@ fn rows_and_events_have_their_stored_form() {
     story.resume([]);
     let Event { gate, step, attempt, .. } = story.journal().pop().unwrap();
     assert_eq!((gate, step, attempt), (Some(Gate::CodeReview), None, None));
+}
+
+#[test]
+fn a_gate_that_is_split_has_no_hold_to_resume() {
+    let mut story = Story::new();
+    story.run([AsksForDecision]);
+    let resumption = story.resumption();
+    story.world.provenance.split.push((Gate::CodeReview, "elsewhere".to_owned()));
+    assert_eq!((story.status().hold, story.refused(resumption)), (None, ErrorCode::ResumeInvalid));
+}
+
+#[test]
+fn a_row_of_ours_that_would_not_fit_is_never_stored() {
+    let mut story = from_pidex(&format!("{START}; completion_prepared intendedOutcome=closed"));
+    assert_eq!(story.refused(run()), ErrorCode::HistoryInvalid);
+    assert!(!story.world.rows.concat().contains("review_outcome"));
 }

@@ -197,6 +197,11 @@ fn the_adjudicator_can_make_advice_block_and_cannot_overrule_a_rejection() {
         ]),
         first([rejects(json!(["Wrong"])), Succeeds, approves(json!(["Wrong"]))]),
         first([approves(json!(["Minor"])), Succeeds, approves(json!(["Minor"]))]),
+        first([
+            approves(json!(["Minor"])),
+            Succeeds,
+            rejects(json!(["Wrong", {"title": "Minor", "disposition": "defer"}])),
+        ]),
     ];
     assert_snapshot!(results.join("\n"), @r#"
     Status::ChangesRequested
@@ -207,6 +212,9 @@ fn the_adjudicator_can_make_advice_block_and_cannot_overrule_a_rejection() {
     F-1 active Medium "Wrong"
     Status::Approved
     F-1 archived Medium "Minor"
+    Status::ChangesRequested
+    F-1 archived Medium "Minor"
+    F-2 active Medium "Wrong"
     "#);
 
     let follow_up = || Says(answer(r#"{"followup_review_recommended": true}"#, "APPROVED"));
@@ -221,6 +229,7 @@ fn a_held_adjudicator_is_resumed_without_another_review() {
     story.run([Succeeds, CRASHES, ABORTED]);
     assert!(story.run([]).gates[0].degraded.is_empty());
     story.gate().adjudicator = Some("pi".to_owned());
+    story.world.config_version += 1;
     story.resume([]);
     assert_snapshot!(story.told(), @"
     initial AttemptStarted: reviewer started as reviewer
@@ -278,4 +287,17 @@ fn the_adjudicator_is_behind_a_fence_of_its_own() {
     });
     story.run([]);
     assert!(story.world.attempts.iter().all(|attempt| attempt.job.sandbox.as_deref() == Some("1")));
+}
+
+#[test]
+fn the_adjudicator_starts_from_the_files_and_the_configuration_as_they_are_then() {
+    let mut story = with_lanes(&[], Some("judge"));
+    story.run([Succeeds, AsksForDecision]);
+    story.world.config_version += 1;
+    assert_eq!(story.resume([]).status, Status::Approved);
+
+    // One that can only read has made no edit.
+    let mut story = Story::new();
+    story.gate().adjudicator = Some("pi".to_owned());
+    assert_eq!(story.run([Succeeds, BreachesFence]).status, Status::Stale);
 }

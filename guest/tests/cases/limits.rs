@@ -87,8 +87,9 @@ fn a_sarif_report_has_24_mib() {
 
 #[test]
 fn a_review_has_5000_findings() {
-    let in_block = |count| first_review(&mut Story::new(), rejects(vec!["a"; count].into())).findings.len();
-    assert_eq!([5000, 5001].map(in_block), [5000, 0]);
+    let in_block = |count| first_review(&mut Story::new(), rejects(vec!["a"; count].into()));
+    assert_eq!(in_block(5000).findings.len(), 5000);
+    assert!(in_block(5001).hold.unwrap().reason.contains("it has more than 5,000 findings"));
     let in_sarif = |count| {
         let mut story = Story::new();
         story.settings().providers[0].format = Some(Format::Sarif);
@@ -102,8 +103,8 @@ fn a_review_has_5000_findings() {
 #[test]
 fn a_reviews_findings_have_3_mib_and_a_lanes_512_kib() {
     let finding = |bytes| rejects(json!([{"title": "a", "detail": "x".repeat(bytes)}]));
-    let kept = |bytes| first_review(&mut Story::new(), finding(bytes)).findings.len();
-    assert_eq!([3 * MIB - 1000, 3 * MIB].map(kept), [1, 0]);
+    let hold = |bytes| first_review(&mut Story::new(), finding(bytes)).hold;
+    assert!(hold(3 * MIB - 1000).is_none() && hold(3 * MIB).unwrap().reason.ends_with("5,000 and 3072 KiB."));
 
     let reported = |bytes| {
         let mut story = Story::new();
@@ -169,4 +170,16 @@ fn a_hold_lists_2000_paths() {
             .len(),
         2000
     );
+}
+
+#[test]
+fn output_of_any_length_is_read_in_bounded_memory() {
+    let chunk = vec![b'x'; 100_000];
+    for (format, channel) in
+        [(Format::Text, Channel::Stdout), (Format::Claude, Channel::Stdout), (Format::Text, Channel::Stderr)]
+    {
+        let mut transcript = Transcript::new(format, NO_LIMITS, false, Vec::new());
+        let allocated = allocation_counter::measure(|| (0..400).for_each(|_| transcript.feed(channel, &chunk)));
+        assert!(allocated.bytes_max < 16 << 20, "{allocated:?}");
+    }
 }

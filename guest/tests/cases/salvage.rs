@@ -74,8 +74,20 @@ fn verified_work_is_committed_and_its_review_is_still_owed() {
     "#);
 
     assert_eq!(story.play(dispatch(Step::Review2, None), []).status, Status::Salvaged);
-    story.world.write(CODE, "edited");
+    story.world.write("notes.md", "edited");
     assert_eq!(story.status().status, Status::Stale);
+}
+
+#[test]
+fn a_salvage_archives_a_lanes_advice_unless_it_repeats_an_open_finding() {
+    let mut story = salvaging();
+    story.use_lanes(&["second"], None);
+    let at = |line| json!({"title": "Moved", "file": "a.rs", "line": line});
+    let outcome = story.run([rejects(json!([at(12)])), Succeeds, Succeeds, TIMES_OUT, rejects(json!([at(14), "New"]))]);
+    assert_snapshot!(listed(&outcome.findings), @r#"
+    F-1 archived Medium a.rs:12 "Moved"
+    F-2 archived Medium "New"
+    "#);
 }
 
 #[test]

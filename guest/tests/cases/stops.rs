@@ -23,6 +23,8 @@ fn the_authors_next_change_or_answer_is_the_correction() {
     story.resume([Disappoints]);
     let outcome =
         story.play(run_with(|run| run.correction = Correction::Answered("I dispute ghp_0123456789abcdef".into())), []);
+    let correction = story.journal().into_iter().find(|event| event.kind == EventKind::CorrectionResult).unwrap();
+    assert_eq!((correction.elapsed_ms, correction.usage), (None, None));
     assert_snapshot!(story.told(), @"
     initial AttemptStarted: reviewer started as reviewer
     initial ReviewResult CHANGES_REQUESTED: rejected, 1 to fix

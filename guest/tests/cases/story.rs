@@ -278,7 +278,8 @@ fn describe_result(result: &Result<Outcome, Error>) -> Vec<String> {
 /// One line for each finding, with all that is said of it.
 pub fn listed(findings: &[Finding]) -> String {
     let line = |Finding { id, state, severity, title, detail, file, line, answer, disputed, .. }: &Finding| {
-        let place = file.as_ref().map(|file| format!(" {file}:{}", line.unwrap_or(0))).unwrap_or_default();
+        let place = file.as_ref().map(|file| format!(" {file}")).unwrap_or_default();
+        let place = place + &line.map(|line| format!(":{line}")).unwrap_or_default();
         let detail = if detail.is_empty() { String::new() } else { format!(" {detail:?}") };
         let answer = answer.as_ref().map(|answer| format!(" answer {answer:?}")).unwrap_or_default();
         format!("{id} {state} {severity}{place} {title:?}{detail}{answer}{}", if *disputed { " disputed" } else { "" })

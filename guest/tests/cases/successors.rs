@@ -91,6 +91,11 @@ fn a_closed_plan_is_followed_only_once_the_change_differs() {
     ");
     assert_snapshot!(listed(&outcome.findings), @r#"F-2 active Medium "Left""#);
     assert_eq!(story.journal()[0].findings, outcome.findings);
+    assert!(outcome.findings[0].archive_id.is_some());
+
+    story.run([]);
+    story.world.write(CODE, "edited again");
+    assert_eq!(story.play(new_plan(), []).findings, []);
 }
 
 #[test]
@@ -117,9 +122,9 @@ fn a_successor_takes_up_what_a_held_round_had_reported() {
 fn an_unfinished_plan_an_agent_and_another_branch_get_no_successor() {
     let mut story = Story::on_branch();
     story.play(Goal::Open, []);
-    story.refused(new_plan());
+    assert_eq!(story.refused(new_plan()), ErrorCode::SuccessorRefused);
     story.run([ABORTED]);
-    story.refused(new_plan());
+    assert_eq!(story.refused(new_plan()), ErrorCode::SuccessorRefused);
     story.run([CRASHES]);
     story.forget();
     story.caller = Caller::HostAgent;
@@ -217,6 +222,9 @@ fn a_new_prompt_opens_a_successor_for_a_stale_plan_under_the_same_configuration(
     assert_eq!([Some("first"), None].map(|prompt| story.play(on(prompt), []).status), [Status::Stale; 2]);
     story.world.config_version += 1;
     assert_eq!(story.refused(on(Some("second"))), ErrorCode::CallerRefused);
+    story.world.write(CODE, "old");
+    assert_eq!(story.play(on(Some("second")), []).status, Status::NothingToReview);
+    story.world.write(CODE, "edited");
     story.world.config_version -= 1;
     assert_eq!(story.play(on(Some("second")), []).plan, "branch-work+2");
 }

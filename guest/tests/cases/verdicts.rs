@@ -75,16 +75,20 @@ fn each_gate_has_its_own_words() {
 fn a_findings_block_is_read_in_the_forms_that_models_write() {
     use Status::{Approved, ChangesRequested, Held};
     let (high, long) = (r#"[{"severity": "High", "title": "a ``` b"}]"#, "x".repeat(400));
+    let example = r#"[{"severity": "High", "title": "One line that names the defect"}]"#;
     let tagged = |json: &str| format!("```pidex-review-outcome-v1\n{json}\n```");
     for (block, status) in [
         (format!("`a` ``b``\n~~~json PIDEX-review-outcome-v1\n{{\"findings\": {high}}}\n~~~"), ChangesRequested),
         (format!("```JSONC\n{{\"summary\": \"{long}\", \"Findings\": {high}}}\n```"), ChangesRequested),
         (format!("```\n{{\"findings\": {high}}}"), ChangesRequested),
-        (format!("``{{\"findings\": {high}}}``"), Approved),
+        (format!("So\n``{{\"findings\": {high}}}``"), Approved),
+        (format!("```json\n{{\"review\": {{\"findings\": {high}}}}}\n```"), Held),
         (format!("> {}", tagged(high)), Approved),
         (tagged(high), ChangesRequested),
         (format!("{}\n{}", tagged("[]"), tagged(high)), ChangesRequested),
-        (format!("```json\n{{\"findings\": {high}}}\n```\n{}", tagged("[]")), Approved),
+        (format!("```json\n{{\"findings\": {high}}}\n```\n{}", tagged("[]")), ChangesRequested),
+        (format!("```json\n{{\"findings\": [oops]}}\n```\n{}", tagged("[]")), Approved),
+        (format!("```json\n{{\"findings\": []}}\n```\n{}", tagged(high)), ChangesRequested),
         ("```json\n{\"Findings\": [oops]}\n```".to_owned(), Held),
         ("```json\n{\"other\": [oops]}\n```\n```json\n{\"other\": [1]}\n```".to_owned(), Approved),
         ("```sh\ngrep \"findings\"\n```".to_owned(), Approved),
@@ -98,13 +102,8 @@ fn a_findings_block_is_read_in_the_forms_that_models_write() {
         (tagged(r#"{"summary": "fine"}"#), Held),
         (tagged("[] and more"), Held),
         (tagged("[1]"), Held),
-        (tagged(r#"[{"severity": "High", "title": "One line that names the defect"}]"#), Approved),
-        (
-            tagged(&format!(
-                r#"[{{"severity": "High", "title": "One line that names the defect {long}{long}{long}"}}]"#
-            )),
-            ChangesRequested,
-        ),
+        (tagged(&format!("{example:>998}")), Approved),
+        (tagged(&format!("{example:>999}")), ChangesRequested),
     ] {
         assert_eq!(status_of(&format!("{block}\n{}", answer("", "APPROVED"))), status, "{block}");
     }
@@ -240,4 +239,13 @@ fn findings_are_read_from_the_file_that_the_reply_names() {
     The reviewer reviewer failed (malformed): its artifact ../report.md cannot be used: it is outside the project.
     The reviewer reviewer failed (malformed): its artifact /report.md cannot be used: it is outside the project.
     "#);
+}
+
+#[test]
+fn only_a_reviewer_that_has_files_can_name_one() {
+    let names_file = |verdict| Says(format!("<!-- ROUTING\nverdict: {verdict}\ncontext_file: missing.md\n-->"));
+    assert_eq!(Story::new().run([Disappoints, names_file("COMPLETE")]).launched, 3);
+    let mut story = Story::new();
+    story.settings().workspace = None;
+    assert_eq!(story.run([names_file("APPROVED")]).launched, 1);
 }

@@ -117,6 +117,7 @@ fn the_time_at_which_a_limit_lifts_is_read_as_providers_write_it() {
         ("resets Jan 14, 9am", Some(364 * day)),
         ("resets Jan 16 10 am", Some(day + hour)),
         ("again at Jan 15th, 2028 9:00 AM", Some(365 * day)),
+        ("resets Jan 15 1970", Some(-9 * hour)),
         ("resets 13pm", None),
         ("resets 24:00", None),
         ("resets 5 times", None),

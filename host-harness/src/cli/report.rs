@@ -27,8 +27,8 @@ pub fn write(global: &Global, plan: Option<&str>, output: Option<PathBuf>) -> Do
             // Only the checked-out branch's plan can be compared with the tree.
             let mut present = harness.status(None).ok();
             for id in harness.plans()? {
-                let outcome = present.take_if(|outcome| outcome.plan == id).map_or_else(|| harness.summary(&id), Ok);
-                plans.push((harness.journal_of(&id)?, outcome));
+                let (journal, summary) = harness.journal_and_summary(&id)?;
+                plans.push((journal, present.take_if(|outcome| outcome.plan == id).map_or(summary, Ok)));
             }
         }
     }

@@ -69,22 +69,23 @@ impl AttemptFolder {
     }
 }
 
-/// Removes what old jobs left in a folder, at most once a day, but no sandbox that was kept with its
-/// diff. A failure only costs disk space.
-pub fn prune(jobs: &Path) {
+/// Removes the folders of old attempts, at most once a day, and returns their tokens. A failure only
+/// costs disk space.
+pub fn prune(attempts: &Path) -> Vec<String> {
     let is_older = |path: &Path, age| {
         fs::metadata(path)
             .and_then(|file| file.modified())
             .map(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
     };
-    let stamp = jobs.join(".pruned");
-    if jobs.is_dir() && is_older(&stamp, DAY).unwrap_or(true) && durable::swap(&stamp, b"").is_ok() {
-        for folder in durable::names_in(jobs).unwrap_or_default().iter().map(|name| jobs.join(name)) {
-            if is_older(&folder, RETENTION).unwrap_or(false) && !folder.with_extension("diff").exists() {
-                let _ = fs::remove_dir_all(&folder).or_else(|_| fs::remove_file(&folder));
-            }
-        }
+    let stamp = attempts.join(".pruned");
+    if !is_older(&stamp, DAY).unwrap_or(true) || durable::swap(&stamp, b"").is_err() {
+        return Vec::new();
     }
+    let mut tokens = durable::names_in(attempts).unwrap_or_default();
+    let remove_if_old =
+        |folder: PathBuf| is_older(&folder, RETENTION).unwrap_or(false) && fs::remove_dir_all(folder).is_ok();
+    tokens.retain(|token| remove_if_old(attempts.join(token)));
+    tokens
 }
 
 /// One channel's copy on disk. It is only for people, so a full disk does not stop the agent.

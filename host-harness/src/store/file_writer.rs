@@ -79,6 +79,10 @@ impl<'a> FileWriter<'a> {
         };
         let path = files.stream_path(&place);
         self.stored.rows = read_regular(&path)?.ok_or_else(|| fault(format!("{} is missing", path.display())))?;
+        // A writer has made its first head meanwhile, and maybe more rows.
+        if head.is_none() && files.head(&self.plan)?.is_some() {
+            return self.load();
+        }
         if let Some(end) = files.end_before_unfinished(&self.plan, &self.stored.rows)? {
             self.stored.rows.truncate(end);
             self.has_unfinished_append = true;

@@ -4,12 +4,12 @@
 //! listed, and only when the folder has changed, so their number does not slow a call.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
+use rustix::fs::{AtFlags, FileType, Stat, statat};
 use serde::{Deserialize, Serialize};
 
 use super::files::{Files, Place};
@@ -22,9 +22,10 @@ const SETTLED: Duration = Duration::from_millis(20);
 
 type Stamp = Option<(u64, u64, i64, i64)>;
 
-fn stamp(file: &Metadata) -> Stamp {
-    let is_settled = file.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age >= SETTLED));
-    is_settled.then(|| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+/// `settled_by` is the time since the Unix epoch after which a write is too young.
+fn stamp(file: &Stat, settled_by: Duration) -> Stamp {
+    let is_settled = Duration::new(file.st_mtime as u64, file.st_mtime_nsec as u32) <= settled_by;
+    is_settled.then_some((file.st_ino, file.st_size as u64, file.st_ctime, file.st_ctime_nsec as i64))
 }
 
 /// The first line of the cache. The second lists our own streams, and is rarely read.
@@ -53,7 +54,10 @@ impl<'a> Siblings<'a> {
     pub fn scan(files: &'a Files, folder: &str) -> Result<Self> {
         let mut siblings = Self { files, folder: folder.to_owned(), foreign: Foreign::default(), ours: None };
         let path = files.events().join(folder);
-        let Some(metadata) = fs::metadata(&path).if_exists("read", &path)? else { return Ok(siblings) };
+        // There may be thousands of streams, and the kernel then walks the folder's path only once.
+        let Some(handle) = File::open(&path).if_exists("read", &path)? else { return Ok(siblings) };
+        let stat = |name: &str| statat(&handle, name, AtFlags::empty()).map_err(Into::into).if_exists("read", &path);
+        let settled_by = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(SETTLED);
 
         let mut cache = File::open(siblings.cache_path())
             .ok()
@@ -62,7 +66,7 @@ impl<'a> Siblings<'a> {
         siblings.foreign = serde_json::from_str(&next_line()).unwrap_or_default();
         let mut load_ours = || serde_json::from_str::<BTreeSet<String>>(&next_line()).unwrap_or_default();
 
-        let folder_stamp = stamp(&metadata);
+        let folder_stamp = stat(".")?.and_then(|folder| stamp(&folder, settled_by));
         if folder_stamp.is_none() || folder_stamp != siblings.foreign.folder {
             let (known_ours, mut known) = (load_ours(), std::mem::take(&mut siblings.foreign.streams));
             let names =
@@ -75,12 +79,13 @@ impl<'a> Siblings<'a> {
 
         let mut adopted = Vec::new();
         for (name, stream) in &mut siblings.foreign.streams {
-            let path = path.join(format!("{name}.jsonl"));
-            let now = fs::metadata(&path).if_exists("read", &path)?.filter(Metadata::is_file);
-            let now_stamp = now.as_ref().and_then(stamp);
+            let file_name = [name, ".jsonl"].concat();
+            let now = stat(&file_name)?.filter(|file| FileType::from_raw_mode(file.st_mode).is_file());
+            let now_stamp = now.and_then(|file| stamp(&file, settled_by));
             if now.is_none() || (now_stamp.is_some() && now_stamp == stream.stamp) {
                 continue;
             }
+            let path = path.join(file_name);
             let contents = files.policy.survey(File::open(&path).or_cannot("read", &path)?)?;
             // A copy of a stream of ours has our rows too, but no head names it.
             let record = contents
