@@ -245,3 +245,12 @@ fn a_patch_that_links_out_of_the_tree_or_changes_the_configuration_is_not_applie
         assert_eq!(story.refused(Goal::Restore(true)), ErrorCode::DispatchDenied);
     }
 }
+
+#[test]
+fn a_review_that_is_completed_after_a_crash_does_not_cover_an_earlier_attempts_leftovers() {
+    let mut story = Story::new();
+    story.settings().base = Some("develop".to_owned());
+    story.run([ABORTED.after_writing("left.md", "")]);
+    story.crash_after("spawn_returned", run(), []);
+    assert_eq!(story.run([]).status, Status::Stale);
+}

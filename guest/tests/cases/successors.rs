@@ -228,3 +228,12 @@ fn a_new_prompt_opens_a_successor_for_a_stale_plan_under_the_same_configuration(
     story.world.config_version -= 1;
     assert_eq!(story.play(on(Some("second")), []).plan, "branch-work+2");
 }
+
+#[test]
+fn a_finding_that_outlasts_a_successor_too_keeps_its_one_item() {
+    let mut story = closed(Story::new());
+    story.world.write(CODE, "edited");
+    let left = || rejects(json!(["Left"]));
+    let outcome = story.play(new_plan(), [left(), Succeeds, left(), Succeeds, left()]);
+    assert_eq!((outcome.status, story.world.archive.len()), (Status::ClosedWithTbr, 2));
+}
