@@ -141,7 +141,7 @@ fn an_abort_spends_an_ordinal_only_if_something_was_launched() {
 fn a_host_that_fails_or_errs_is_an_error_and_no_result() {
     let failed = || Reply::Failed("no".to_owned());
     let stranger = Reply::Ended(("stranger".to_owned(), completed(answer("", "APPROVED"), 0)));
-    let cases: [(Reply, fn(&Action) -> bool); 7] = [
+    let cases: [(Reply, Picks); 7] = [
         (failed(), |action| matches!(action, Action::Prepare(_))),
         (failed(), |action| matches!(action, Action::Start(_))),
         (failed(), |action| matches!(action, Action::Proceed)),

@@ -23,7 +23,7 @@ fn diff(patch: &str) -> Reply {
 
 #[test]
 fn a_commit_or_a_clean_rebase_leaves_an_approval_standing() {
-    let cases: [(fn(&mut World), Status); 6] = [
+    let cases: [(fn(&mut World), _); 6] = [
         (|world| world.commit(), Status::Approved),
         (|world| world.rebase("upstream.rs", ""), Status::Approved),
         (|world| world.rebase(CODE, "new"), Status::Approved),

@@ -13,15 +13,16 @@ fn from_pidex(script: &str) -> Story {
     let mut story = Story::new();
     story.world.provenance.pipeline_id = Some("pipeline".to_owned());
     let (mut step, mut family, mut attempt) = ("initial", "family", None);
-    for line in format!("pipeline_started; {script}").split(';').filter(|line| !line.trim().is_empty()) {
+    let script = format!("pipeline_started; {script}");
+    for line in script.split(';').filter(|line| !line.trim().is_empty()) {
         let mut words = line.split_whitespace();
         let kind = words.next().unwrap();
         let mut row = json!({"event_type": kind, "timestamp": "2027-01-01T00:00:00Z", "plan_key": "1", "pipeline_id": "pipeline"});
         let mut metadata = json!({"planId": PLAN, "reviewGate": "code-review", "attemptId": "a"});
         for (key, value) in words.map(|word| word.split_once('=').unwrap()) {
             match key {
-                "step" => step = value.to_owned().leak(),
-                "family" => family = value.to_owned().leak(),
+                "step" => step = value,
+                "family" => family = value,
                 "try" => {
                     attempt = value.split_once('.').map(|(a, b)| [a, b].map(|number| number.parse::<u32>().unwrap()))
                 }

@@ -1,6 +1,7 @@
 //! Secondary reviewers and the adjudicator.
 
 use crate::prelude::*;
+use crate::support::world::Liveness;
 
 fn with_lanes(secondary: &[&str], adjudicator: Option<&str>) -> Story {
     let mut story = Story::opened();
@@ -35,21 +36,17 @@ fn a_secondary_lane_gets_one_retry_and_then_is_degraded() {
 fn lanes_wait_for_their_limits_side_by_side() {
     let mut story = with_lanes(&["a", "b"], None);
     let limited = |wait_ms| IsLimited(EndingClass::RateLimit, wait_ms);
-    story.intercept(|world, action| {
-        // Every running job ends before any time passes.
-        let index = world.attempts.iter().position(|it| it.state == crate::support::world::Liveness::Running);
-        let index = index.filter(|_| matches!(action, Action::Wait(_)))?;
-        let fate = [Succeeds, IsLimited(EndingClass::RateLimit, 900), IsLimited(EndingClass::RateLimit, 400)]
-            .get(index)
-            .cloned()
-            .unwrap_or(Succeeds);
-        world.end(index, fate.clone());
-        Some(Reply::Ended((
-            world.attempts[index].job.token.clone(),
-            fate.ending(&world.attempts[index].job, world.now.unix_ms),
-        )))
+    let fates = [Succeeds, limited(900), limited(400), Succeeds, Succeeds];
+    let endings = fates.clone();
+    // Every running job ends before any time passes.
+    story.intercept(move |world, action| {
+        let running = world.attempts.iter().position(|attempt| attempt.state == Liveness::Running);
+        let index = running.filter(|_| matches!(action, Action::Wait(_)))?;
+        world.end(index, endings[index].clone());
+        let job = &world.attempts[index].job;
+        Some(Reply::Ended((job.token.clone(), endings[index].ending(job, world.now.unix_ms))))
     });
-    story.run([Succeeds, limited(900), limited(400)]);
+    story.run(fates);
     assert_snapshot!(story.told(), @"
     initial AttemptStarted: reviewer started as reviewer
     initial LaneStarted: a started as secondary

@@ -31,6 +31,7 @@ pub fn names(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| (*name).to_owned()).collect()
 }
 
+pub type Picks = fn(&Action) -> bool;
 type Interceptor = Box<dyn FnMut(&mut World, &Action) -> Option<Reply>>;
 
 pub struct Story {
@@ -100,7 +101,7 @@ impl Story {
     }
 
     /// For the next session, the actions that `is_meant` picks get this reply.
-    pub fn replying(&mut self, reply: Reply, is_meant: fn(&Action) -> bool) -> &mut Self {
+    pub fn replying(&mut self, reply: Reply, is_meant: Picks) -> &mut Self {
         self.intercept(move |_, action| is_meant(action).then(|| reply.clone()))
     }
 
