@@ -2,8 +2,6 @@
 //!
 //! A mask never swallows a quote or half of an escape, so JSON stays JSON.
 
-use crate::text::printable;
-
 pub const MASK: &str = "[masked]";
 
 /// A shorter value, such as `true`, would mask ordinary words.
@@ -58,9 +56,26 @@ impl Secrets {
     }
 
     pub fn mask(&self, text: &str) -> String {
-        let text = self.values.iter().fold(mask_private_keys(text), |text, value| text.replace(value, MASK));
-        mask_words(&mask_url_passwords(&text))
+        // A colour may start in the middle of a key. Text with no secret keeps its colours.
+        let plain = COLOUR_STARTS.into_iter().fold(text.to_owned(), |text, start| without_colours(&text, start));
+        let masked = self.values.iter().fold(mask_private_keys(&plain), |text, value| text.replace(value, MASK));
+        let masked = mask_words(&mask_url_passwords(&masked));
+        if masked == plain { text.to_owned() } else { masked }
     }
+}
+
+fn without_colours(text: &str, start: &str) -> String {
+    let mut pieces = text.split(start);
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |out, piece| {
+        let after_code =
+            piece.trim_start_matches(|c| matches!(c, '0'..='?')).strip_prefix(|c: char| c.is_ascii_alphabetic());
+        // After a backslash it is source code that JSON quotes.
+        match after_code.filter(|_| !out.ends_with('\\')) {
+            Some(rest) => out + rest,
+            None => out + start + piece,
+        }
+    })
 }
 
 fn mask_private_keys(mut text: &str) -> String {
@@ -91,19 +106,6 @@ fn mask_url_passwords(text: &str) -> String {
     pieces.fold(first, |out, piece| out + "://" + mask(piece).as_deref().unwrap_or(piece))
 }
 
-/// Where the next word starts. The letters and digits of an escape are no part of one.
-fn word_start(text: &str) -> Option<usize> {
-    let mut rest = text;
-    while !rest.starts_with(is_word_char) {
-        let code = COLOUR_STARTS.iter().find_map(|start| rest.strip_prefix(start));
-        let parameters = code.map(|code| code.trim_start_matches(|c| matches!(c, '0'..='?')));
-        let mut chars = parameters.or(rest.strip_prefix('\\')).unwrap_or(rest).chars();
-        chars.next()?;
-        rest = chars.as_str();
-    }
-    Some(text.len() - rest.len())
-}
-
 fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.+".contains(c)
 }
@@ -112,13 +114,16 @@ fn mask_words(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     let mut previous = "";
     let mut rest = text;
-    while let Some(start) = word_start(rest) {
+    while let Some(mut start) = rest.find(is_word_char) {
+        // In JSON, the letter of `\n` is not the start of a word.
+        start += usize::from(rest[..start].ends_with('\\'));
         let (gap, from_word) = rest.split_at(start);
         let is_value = introduces_secret(previous, gap);
         let in_word = |c| is_word_char(c) || (is_value && "/=!#$%^*@~".contains(c));
         let (word, after) = from_word.split_at(from_word.find(|c| !in_word(c)).unwrap_or(from_word.len()));
+        let is_in_query = out.strip_suffix(previous).is_some_and(|before| before.ends_with(['?', '&'])) && gap == "=";
         out.push_str(gap);
-        let is_secret = is_prefixed_key(word) || (is_value && looks_random(word));
+        let is_secret = is_prefixed_key(word) || (is_value && (is_in_query || looks_random(word)));
         out.push_str(if is_secret { MASK } else { word });
         // In `KEY: str = "…"`, the name is two words before the value.
         let is_type = is_value && gap.trim() == ":" && after.trim_start_matches(' ').starts_with('=');
@@ -135,16 +140,12 @@ fn is_prefixed_key(word: &str) -> bool {
 fn introduces_secret(name: &str, gap: &str) -> bool {
     let name = name.to_ascii_lowercase();
     // A bare `key` is usually a dictionary's.
-    let is_named = name != "key" && SECRET_NAMES.iter().any(|end| name.ends_with(end));
-    if !is_named && name != "bearer" {
-        return false;
-    }
-    let gap = printable(&gap.replace(COLOUR_STARTS[1], COLOUR_STARTS[0]));
+    let is_named = || name != "key" && SECRET_NAMES.iter().any(|end| name.ends_with(end));
     match gap.trim_matches([' ', '"', '\'', '\\', '`']) {
-        // After one space, a sentence goes on.
-        _ if gap == " " => !is_named,
-        "" => gap.starts_with(' '),
-        sign => matches!(sign, "=" | ":" | ":=" | "=>"),
+        // After any other word and one space, a sentence goes on.
+        _ if gap == " " => name == "bearer",
+        "" => gap.starts_with(' ') && is_named(),
+        sign => matches!(sign, "=" | ":" | ":=" | "=>") && is_named(),
     }
 }
 

@@ -386,3 +386,11 @@ fn a_verify_command_that_does_not_exist_spends_nothing() {
     project.configure("verify = ['carg test']", "").run("run").expect_error(2, "REVIEW_CONFIGURATION_INVALID");
     assert!(project.launches().is_empty());
 }
+
+#[test]
+fn findings_of_a_mistyped_plan_are_an_error_and_no_all_clear() {
+    let project = Project::new("");
+    project.run("run --plan 7").expect(0, "APPROVED");
+    project.run("findings --plan 7").expect(0, "OK");
+    project.run("findings --plan 8").expect_error(1, "REVIEW_AUTHORITY_NOT_FOUND");
+}

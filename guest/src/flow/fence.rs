@@ -40,7 +40,7 @@ impl Session {
         if self.caller != Caller::Person && !self.reconfigured().await?.is_empty() {
             refuse!(
                 CallerRefused,
-                "the configuration changed since this plan's last attempt, so only a person can go on with it"
+                "the configuration changed since this plan's last attempt, so only a person can start the next review"
             );
         }
         Ok(())

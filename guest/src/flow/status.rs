@@ -65,6 +65,9 @@ impl Session {
 
     /// The summary, and for a plan that has ended, whether it still speaks for the tree.
     pub async fn report(&mut self) -> Result<Outcome> {
+        if let Some(successor) = self.history.successor.clone() {
+            self.note(format!("This plan is closed, and {successor} follows it."));
+        }
         let mut outcome = self.summary();
         if let Some(hold) = outcome.hold.as_mut().filter(|_| self.settings.workspace.is_some()) {
             // Whoever confirms a resume also accepts the reviewer that the configuration now names.
@@ -78,7 +81,11 @@ impl Session {
             return Ok(outcome);
         }
         // `--gate` may have left out one that the configuration asks for.
-        let mut is_proved = self.settings.gates.iter().all(|gate| self.history.gate(*gate).ending.is_some());
+        let left_out = self.settings.gates.iter().copied().find(|gate| self.history.gate(*gate).ending.is_none());
+        if let Some(gate) = left_out {
+            self.note(format!("The {gate} gate was no part of this run, and has not passed yet."));
+        }
+        let mut is_proved = left_out.is_none();
         for report in &mut outcome.gates {
             let log = self.history.gate(report.gate);
             let predates_correction = self.predates_correction(report.gate);

@@ -139,6 +139,7 @@ fn gates_run_in_their_order_and_the_worst_is_the_plans() {
     initial ReviewResult APPROVED: approved
     GateEnded APPROVED: the gate is approved
     = Approved, security 1+0, launched 1
+      The qa gate was no part of this run, and has not passed yet.
     = Open, code-review 0+0 next initial, security 1+0, qa 0+0 next initial, launched 0
     initial AttemptStarted: reviewer started as reviewer
     initial ReviewResult CHANGES_REQUESTED: rejected, 1 to fix

@@ -55,9 +55,8 @@ fn credentials_are_masked_by_their_form() {
         &Secrets::default(),
         &[
             "use «ghp_0123456789ab», not ghp_0123456789a or a_long_ordinary_name.",
-            r#"{"text": "a\n«sk-0123456789abcdef»\" \u001b[1;31m«sk-0123456789abcdef»"} \"#,
-            "\u{1b}[31m«ghp_0123456789ab»\u{1b}[0m password: \u{1b}[1m«hunter2»",
-            r"password: \u001b[1m«hunter2»",
+            r#"{"text": "a\n«sk-0123456789abcdef»\" \\u001b[31m"} \"#,
+            "/x?password=«letters»&token=«b»&page=c, a?secret: word, token=word",
             "password=«hunter2/x!y» next1word a=hunter2/x",
             "API_KEY => '«abc123»', TOKEN := «abc123», secret `«abc123»`, token: abc12",
             "password: letters, password: 1234567, password hunter2, password'hunter2, password, hunter2, key: abc123",
@@ -87,4 +86,16 @@ fn the_values_of_variables_that_hold_credentials_are_masked() {
     let case =
         "x«12345678»y «/starts-as-a-path» «one-word-name» «not-a-path» seven77 no-secret core.editor /run/secrets/a";
     assert_masks(&secrets, &[case]);
+}
+
+#[test]
+fn a_colour_hides_no_secret_and_other_text_keeps_its_colours() {
+    for escape in ["\u{1b}", r"\u001b"] {
+        let mask = |text: &str| Secrets::default().mask(&text.replace('^', escape)).replace(escape, "^");
+        assert_eq!(
+            mask("^[01;31m^[Kghp_^[m^[K0123456789ab, password: ^[1mhunter2 ^[1"),
+            "[masked], password: [masked] ^[1"
+        );
+        assert_eq!(mask("^[31mred^[0m"), "^[31mred^[0m");
+    }
 }

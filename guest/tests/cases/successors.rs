@@ -185,6 +185,7 @@ fn a_crash_between_closing_and_opening_is_finished_by_the_next_run() {
     story.crash_after("plan_succeeded", new_plan(), []);
     story.forget();
     story.refused(dispatch(Step::Initial, None));
+    story.status();
     let mut damaged = Story::new();
     damaged.world = story.world.clone();
     damaged.world.provenance.fault = Some("it is odd".to_owned());
@@ -192,6 +193,8 @@ fn a_crash_between_closing_and_opening_is_finished_by_the_next_run() {
     story.run([]);
     assert_snapshot!(story.told(), @"
     = HistoryInvalid: plan-001 was closed for plan-001+2, which has not been opened
+    = Held, code-review 0+0 next initial, launched 0
+      This plan is closed, and plan-001+2 follows it.
     PlanOpened: opened to follow plan-001
     initial AttemptStarted: reviewer started as reviewer
     initial ReviewResult APPROVED: approved

@@ -84,6 +84,9 @@ fn main() {
             Work::Growth => commands::growth(&bench),
         }
     }
+    if args.quick {
+        println!("\nThese sizes are tiny, so no figure or verdict above means anything.");
+    }
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let profile = if cfg!(debug_assertions) { "debug" } else { "release" };
     println!("\nMedians, from a {profile} build on {cores} cores, with files in {}.", std::env::temp_dir().display());

@@ -78,6 +78,11 @@ pub fn findings(global: &Global, findings: &Findings) -> Done {
         return Err(Error::NotFound { kind: "item or entry", name: id.clone() }.into());
     }
 
+    // A mistyped plan must not look like one with nothing open.
+    if let (Some(plan), []) = (&findings.plan, &entries[..]) {
+        harness.summary(plan)?;
+    }
+
     if global.json {
         terminal::json(
             &json!({"status": "OK", "findings": entries.iter().map(|(kind, entry)| view::entry(kind, entry)).collect::<Value>()}),

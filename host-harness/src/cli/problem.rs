@@ -238,13 +238,13 @@ fn refusal(code: ErrorCode) -> (u8, &'static str, &'static str) {
         ErrorCode::ResumeInvalid => (
             FAILED,
             "REVIEW_RESUME_INVALID",
-            "`review-budget status` shows the present hold; resume it at a terminal, or add --confirm once a person has said yes",
+            "resume at a terminal, or add --confirm once a person has said yes; `review-budget status` shows a plan's present hold",
         ),
         ErrorCode::CallerRefused => (FAILED, "REVIEW_CALLER_REFUSED", FOR_AGENTS),
         ErrorCode::SuccessorRefused => (
             FAILED,
             "REVIEW_SUCCESSOR_REFUSED",
-            "`review-budget run` goes on with an unfinished plan; after a closed one, fix what `review-budget findings` lists first",
+            "`review-budget run` goes on with an unfinished plan; after a closed one, first edit the change to fix what `review-budget findings` lists",
         ),
         ErrorCode::ProjectChanged => (
             FAILED,
