@@ -20,6 +20,7 @@ pub fn from_json(ty: &Type, json: &Value) -> Result<Val> {
     let boxed = |ty: Type, json| from_json(&ty, json).map(Box::new);
     Ok(match ty {
         Type::Bool => Val::Bool(serde_json::from_value(json.clone())?),
+        Type::U8 => Val::U8(serde_json::from_value(json.clone())?),
         Type::U32 => Val::U32(serde_json::from_value(json.clone())?),
         Type::U64 => Val::U64(serde_json::from_value(json.clone())?),
         Type::S32 => Val::S32(serde_json::from_value(json.clone())?),

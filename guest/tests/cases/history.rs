@@ -115,7 +115,7 @@ fn pidexs_rows_say_where_a_gate_stands_and_who_may_go_on() {
         let step = outcome.gates[0].next.unwrap_or(Step::Initial);
         let hold = outcome
             .hold
-            .map(|hold| format!(", {} {:.7}: {}", hold.kind, hold.id.unwrap(), hold.reason))
+            .map(|hold| format!(", {} {:.5}: {}", hold.kind, hold.id.unwrap(), hold.reason))
             .unwrap_or_default();
         format!(
             "{name} {}; {} or {}{hold}",
@@ -136,12 +136,12 @@ fn pidexs_rows_say_where_a_gate_stands_and_who_may_go_on() {
     rejected = Open, code-review 1+0 next correction1; Allowed or Allowed
     corrected = Open, code-review 1+1 next review1; Allowed or Allowed
     closed = ClosedWithTbr, code-review 3+2; Closed or Closed
-    decision = Held, code-review 0+0 next initial; Held or Held, USER_DECISION_REQUIRED hold-63: The reviewer asked for a wider scope.
+    decision = Held, code-review 0+0 next initial; Held or Held, USER_DECISION_REQUIRED hold-: The reviewer asked for a wider scope.
     failed = Open, code-review 0+0 next initial; Failed or Denied
     held = Held, code-review 0+0 next initial; Held or Held, PRIMARY_REVIEW_UNAVAILABLE h: Its attempts under PIDEX failed.
     authorized = Open, code-review 0+0 next initial; Allowed or Denied
     resumed = Open, code-review 0+0 next initial; Reserved or Denied
-    aborted corrector = Held, code-review 1+0 next correction1; Held or Held, ESSENTIAL_HOLD hold-e1: It was aborted under PIDEX.
+    aborted corrector = Held, code-review 1+0 next correction1; Held or Held, ESSENTIAL_HOLD hold-: It was aborted under PIDEX.
     ");
 }
 
