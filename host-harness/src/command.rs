@@ -7,8 +7,8 @@ use crate::session::{Session, random_bytes};
 use crate::wit::{EndingClass, Format, Job, Limits, Reply, Role};
 
 impl Session<'_> {
-    /// Runs one under a supervisor, so that it cannot hang or outlive us. No
-    /// other job may be running. `Err` inside has the reason if it does not succeed.
+    /// Runs one under a supervisor, so that it cannot hang or outlive us. No other job may be running.
+    /// `Err` inside has the reason if it does not succeed.
     pub fn run_command(
         &mut self,
         command: Vec<String>,

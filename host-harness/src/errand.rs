@@ -8,25 +8,18 @@ use crate::durable::{self, Access};
 use crate::error::{IoContext, Result};
 use crate::harness::Harness;
 use crate::session::{Observer, Session};
-use crate::wit::{Action, Errand, Goal, Outcome, Reply, Resume};
+use crate::wit::{Action, Errand, Goal, Outcome, Resume};
 
 impl Harness {
     /// `held` is the file that it waited in, if it is being resumed.
     pub(crate) fn errand(&self, errand: Errand, mut held: Option<&Path>, observe: &mut Observer) -> Result<Outcome> {
         let mut session = Session::for_errand(self)?;
         session.begin(Goal::Errand(errand.clone()), self.settings(true)?)?;
-        let mut reply = Reply::Done;
-        let outcome = loop {
-            let action = session.next(&reply, observe)?;
-            // The hold stands until something is launched, and works once.
-            if let Some(held) = held.take_if(|_| matches!(action, Action::Start(_))) {
-                fs::remove_file(held).or_cannot("remove", held)?;
-            }
-            reply = match action {
-                Action::Finish(result) => break result?,
-                action => session.perform(action, observe)?,
-            };
-        };
+        // The hold stands until something is launched, and works once.
+        let outcome = session.drive(observe, |action| match held.take_if(|_| matches!(action, Action::Start(_))) {
+            Some(held) => fs::remove_file(held).or_cannot("remove", held),
+            None => Ok(()),
+        })?;
         if let Some(id) = outcome.hold.as_ref().and_then(|hold| hold.id.as_ref()) {
             durable::replace(&self.held_errand(id), &serde_json::to_vec(&errand).unwrap_or_default(), Access::Private)?;
         }

@@ -124,9 +124,16 @@ impl<'h> Session<'h> {
 
     pub fn run_with(&mut self, goal: Goal, settings: Settings, observe: &mut Observer) -> Result<Outcome> {
         self.begin(goal, settings)?;
+        self.drive(observe, |_| Ok(()))
+    }
+
+    /// Performs actions to the end. `before` sees each one first.
+    pub fn drive(&mut self, observe: &mut Observer, mut before: impl FnMut(&Action) -> Result<()>) -> Result<Outcome> {
         let mut reply = Reply::Done;
         loop {
-            reply = match self.next(&reply, observe)? {
+            let action = self.next(&reply, observe)?;
+            before(&action)?;
+            reply = match action {
                 Action::Finish(result) => return Ok(result?),
                 action => self.perform(action, observe)?,
             };
