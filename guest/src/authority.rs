@@ -2,9 +2,9 @@
 
 use crate::error::{Result, refuse};
 use crate::history::row::{Kind, ROW_BYTES_MAX, Row};
+use crate::text::json::Object;
 use crate::text::{Lines, some_of};
 use crate::wit::{Candidate, Contents, Gate};
-use shallow_json::Object;
 
 /// A real stream names one plan. The cap only bounds time and memory.
 const REVIEWED_MAX: usize = 1000;

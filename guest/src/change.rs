@@ -1,5 +1,7 @@
 //! What the policy needs to know about a patch.
 
+use std::collections::BTreeMap;
+
 use sha2::{Digest, Sha256};
 
 use crate::scope::{looks_secret, stays_inside};
@@ -98,22 +100,24 @@ impl Change {
     }
 
     /// For each file, the lines, in rising order, that were added or follow a removal.
-    pub fn touched_lines(&self) -> impl Iterator<Item = Vec<u32>> {
-        self.sections().map(|(_, section)| {
-            let mut touched = Vec::new();
-            let mut number = 0u32;
-            for line in hunk_lines(section) {
-                if let Some(header) = line.strip_prefix("@@") {
-                    let start = header.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next());
-                    number = start.and_then(|start| start.parse().ok()).unwrap_or(0);
+    pub fn touched_lines(&self) -> BTreeMap<String, Vec<u32>> {
+        self.sections()
+            .map(|(file, section)| {
+                let mut touched = Vec::new();
+                let mut number = 0u32;
+                for line in hunk_lines(section) {
+                    if let Some(header) = line.strip_prefix("@@") {
+                        let start = header.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next());
+                        number = start.and_then(|start| start.parse().ok()).unwrap_or(0);
+                    }
+                    if line.starts_with(['+', '-']) && touched.last() != Some(&number) {
+                        touched.push(number);
+                    }
+                    number = number.saturating_add(line.starts_with(['+', ' ']).into());
                 }
-                if line.starts_with(['+', '-']) && touched.last() != Some(&number) {
-                    touched.push(number);
-                }
-                number = number.saturating_add(line.starts_with(['+', ' ']).into());
-            }
-            touched
-        })
+                (file.path.clone(), touched)
+            })
+            .collect()
     }
 
     /// Files that became submodules, or links to somewhere outside the tree.

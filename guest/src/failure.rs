@@ -1,11 +1,10 @@
 //! Why an attempt gave no result, and whether another may follow.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::text::one_line;
 use crate::wit::{Ending, EndingClass, HoldKind, Moment, Role, Stop};
 use crate::words::words;
-use shallow_json::from_json;
 
 /// A generation is one attempt and one retry.
 pub const ATTEMPTS_PER_GENERATION: u8 = 2;
@@ -93,7 +92,7 @@ impl Cause {
     }
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Failure {
     pub cause: Cause,
     pub reason: String,
@@ -104,8 +103,6 @@ pub struct Failure {
     /// Files that appeared while it reviewed.
     pub created: Vec<String>,
 }
-
-from_json!(Failure { cause, reason, at, reset_at, fenced, created });
 
 impl Failure {
     pub fn new(cause: Cause, reason: impl AsRef<str>, now: Moment) -> Self {

@@ -9,20 +9,18 @@ mod base;
 mod change;
 mod clock;
 mod documents;
+mod engine;
 mod error;
 #[cfg(target_arch = "wasm32")]
 mod exports;
 mod failure;
-mod flow;
 mod history;
-mod index;
 mod names;
 mod output;
 mod prompt;
 mod providers;
-mod review;
+mod reply;
 mod scope;
-mod secrets;
 mod settings;
 mod stops;
 mod text;
@@ -32,13 +30,13 @@ mod words;
 pub use authority::{Survey, choose_authority, registry_root};
 pub use base::choose_base;
 pub use documents::{archive, ledger, spec};
-pub use flow::{Plan, require_person};
+pub use engine::{Plan, require_person};
 pub use names::{branch_plan, plan_id, project_key, remote_name, successor_id};
 pub use output::Transcript;
 pub use providers::built_in_providers;
 pub use scope::withhold;
-pub use secrets::Secrets;
 pub use stops::{after_stop, before_stop};
+pub use text::secrets::Secrets;
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod bindings {

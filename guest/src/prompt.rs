@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use crate::change::Change;
-use crate::review::Finding;
-use crate::review::routing::essence;
+use crate::reply::Finding;
+use crate::reply::routing::essence;
 use crate::text::counted;
 use crate::wit::{FindingState, Gate, Role, Step};
 

@@ -1,9 +1,10 @@
 //! Which files are no part of a change.
 
+use std::collections::BTreeSet;
+
 use glob::{MatchOptions, Pattern};
 
 use crate::error::{Result, refuse};
-use crate::index::Index;
 use crate::wit::{Scope, TouchedFile, Withholding};
 
 const SECRET_FILES: &[&str] = &[
@@ -38,12 +39,13 @@ const WILDCARDS_MAX: usize = 12;
 
 pub fn withhold(scope: &Scope, files: &[TouchedFile]) -> Vec<Withholding> {
     let excluded: Vec<_> = scope.exclude.iter().filter_map(|text| Exclusion::parse(text).ok()).collect();
-    let byproducts = Index::of(&scope.byproducts);
+    let byproducts: BTreeSet<_> = scope.byproducts.iter().map(String::as_str).collect();
     let judge = |file: &TouchedFile| {
         if scope.reserved.iter().any(|own| with_parents(&file.path).any(|path| path == own)) {
             Withholding::Silent
         } else if (file.path != CONFIGURATION && excluded.iter().any(|exclusion| exclusion.covers(&file.path)))
-            || (file.added && (looks_secret(&file.path) || with_parents(&file.path).any(|path| byproducts.has(path))))
+            || (file.added
+                && (looks_secret(&file.path) || with_parents(&file.path).any(|path| byproducts.contains(path))))
         {
             Withholding::Named
         } else {

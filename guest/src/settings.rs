@@ -1,9 +1,10 @@
 //! Defaults for the settings, and the checks that run before anything is launched.
 
+use std::collections::BTreeSet;
+
 use crate::error::{Result, refuse};
 use crate::failure::WAIT_MS_DEFAULT;
 use crate::history::detail::Route;
-use crate::index::Index;
 use crate::providers::{self, BUILT_IN};
 use crate::scope::Exclusion;
 use crate::wit::{ErrorCode, Format, Gate, GateSettings, Limits, OnTimeout, Provider, Role, Settings};
@@ -48,10 +49,10 @@ impl Settings {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let mut names = Index::default();
+        let mut names = BTreeSet::new();
         for provider in &self.providers {
             providers::check(provider)?;
-            if !names.add(&provider.name) {
+            if !names.insert(&provider.name) {
                 refuse!(
                     ConfigurationInvalid,
                     "two providers are named `{}`; letter case does not count",

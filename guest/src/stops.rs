@@ -1,6 +1,6 @@
 //! Reviews a change when the agent that a person is talking to wants to stop.
 
-use crate::review::location;
+use crate::reply::location;
 use crate::text::{counted, printable};
 use crate::wit::{
     Correction, Finding, FindingState, LastStop, Outcome, Response, Run, Status, StopReview, Stopping, Succession,

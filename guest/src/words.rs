@@ -35,9 +35,10 @@ macro_rules! words {
             }
         }
 
-        impl shallow_json::FromJson for $type {
-            fn from_json(json: shallow_json::Json) -> Option<Self> {
-                $crate::words::Word::from_word(&json.text()?)
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+                let word = String::deserialize(from)?;
+                $crate::words::Word::from_word(&word).ok_or_else(|| serde::de::Error::unknown_variant(&word, &[$($word),+]))
             }
         }
     };

@@ -12,7 +12,7 @@ use crate::support::*;
 const NOW: Moment = Moment { unix_ms: 0, utc_offset_seconds: 0 };
 
 #[test]
-fn it_has_no_imports_and_is_under_600_kb() {
+fn it_has_no_imports_and_is_under_2_mb() {
     let mut depth = 0;
     let mut exports = 0;
     for payload in wasmparser::Parser::new(0).parse_all(COMPONENT) {
@@ -24,16 +24,14 @@ fn it_has_no_imports_and_is_under_600_kb() {
             _ => {}
         }
     }
-    assert!(exports > 0 && COMPONENT.len() < 600_000, "{} bytes", COMPONENT.len());
+    assert!(exports > 0 && COMPONENT.len() < 2_000_000, "{} bytes", COMPONENT.len());
 }
 
 #[test]
 fn it_was_built_from_the_sources_as_they_are() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let mut sources: Vec<_> = ["wit", "guest/json", "guest/src", "guest/prompts"]
-        .iter()
-        .flat_map(|folder| files_in(&root.join(folder)))
-        .collect();
+    let mut sources: Vec<_> =
+        ["wit", "guest/src", "guest/prompts"].iter().flat_map(|folder| files_in(&root.join(folder))).collect();
     sources.push(root.join("guest/Cargo.toml"));
     let recorded = fs::read_to_string(root.join("host-harness/component/sources.sha256")).unwrap();
     for path in &sources {

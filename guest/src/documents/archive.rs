@@ -6,11 +6,11 @@
 use super::{Field, decode, inert, lines};
 use crate::clock::timestamp;
 use crate::error::{Result, refuse};
-use crate::review::{Finding, severity};
+use crate::reply::{Finding, severity};
 use crate::scope::stays_inside;
+use crate::text::json::Json;
 use crate::text::{clip, one_line, sha256, slug};
 use crate::wit::{ArchiveItem, Entry, Gate, Moment, Severity};
-use shallow_json::Json;
 
 const CLASSES: [&str; 5] = ["Product", "SharedContract", "Evidence", "Process", "SideEffect"];
 const REPRODUCTIONS: [&str; 4] = ["not_tested", "reproduced", "causal", "not_reproduced"];

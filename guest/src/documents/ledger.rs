@@ -1,14 +1,15 @@
 //! The ledger of deferred work, in bmad-loop's entry format. People edit it, so it is only ever
 //! appended to, or changed in single values.
 
+use std::collections::BTreeSet;
+
 use super::{Field, decode, inert, lines};
 use crate::clock::date;
 use crate::error::{Result, refuse};
-use crate::index::Index;
-use crate::review::severity;
+use crate::reply::severity;
+use crate::text::json::Json;
 use crate::text::one_line;
 use crate::wit::{Entry, Gate, Moment};
-use shallow_json::Json;
 
 pub const NAME: &str = "the ledger of deferred work";
 const VALUE_CHARS_MAX: usize = 1500;
@@ -121,8 +122,8 @@ impl<'a> Ledger<'a> {
         // Only a number that was typed to be absurd has no successor.
         let mut free = numbers().filter_map(|number| number.checked_add(1)).max().unwrap_or(1);
         if numbers().any(|number| number == free) {
-            let used = Index::of(numbers().map(|number| number.to_string()));
-            free = (1..).find(|number: &u64| !used.has(&number.to_string())).unwrap_or_default();
+            let used: BTreeSet<_> = numbers().collect();
+            free = (1..).find(|number| !used.contains(number)).unwrap_or_default();
         }
         free
     }
@@ -153,7 +154,7 @@ impl<'a> Ledger<'a> {
 
     /// The first open entry, other than this debt's, that left one of these paths uncommitted.
     pub fn claim_on(&self, paths: &[String], debt: &Debt) -> Option<(u64, String)> {
-        let paths = Index::of(paths);
+        let paths: BTreeSet<_> = paths.iter().collect();
         let is_own_deferral = |section: &Section| {
             section.value("plan").as_deref() == Some(&debt.plan) && section.value("origin").as_deref() == Some(DEFERRAL)
         };
@@ -163,7 +164,7 @@ impl<'a> Ledger<'a> {
             .filter(|section| section.is_open() && !section.records(debt) && !is_own_deferral(section));
         others.find_map(|section| {
             let left: Vec<String> = Json::leading(section.field("uncommitted")?.value).ok()?.0.read()?;
-            Some((section.number, left.into_iter().find(|path| paths.has(path))?))
+            Some((section.number, left.into_iter().find(|path| paths.contains(path))?))
         })
     }
 

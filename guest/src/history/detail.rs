@@ -1,14 +1,13 @@
 //! What our rows record beyond PIDEX's: all that a later session, on any machine, needs to go on.
 //! These types are the stored format. A change to them needs a new format version.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
-use crate::review::{Finding, Report};
+use crate::reply::{Finding, Report};
 use crate::wit::{Gate, Role, Step, Usage};
-use shallow_json::{FromJson, Json, from_json};
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Detail {
     Opening(Opening),
@@ -22,24 +21,7 @@ pub enum Detail {
     Text(String),
 }
 
-impl FromJson for Detail {
-    fn from_json(json: Json) -> Option<Self> {
-        let &[(kind, content)] = json.object()?.members() else { return None };
-        match &*kind.text()? {
-            "opening" => content.read().map(Self::Opening),
-            "verification" => content.read().map(Self::Verification),
-            "launch" => content.read().map(Self::Launch),
-            "result" => content.read().map(Self::Result),
-            "settlement" => content.read().map(Self::Settlement),
-            "hold" => content.read().map(Self::Hold),
-            "salvage" => content.read().map(Self::Salvage),
-            "text" => content.read().map(Self::Text),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Opening {
     pub base: Vec<String>,
     pub base_commit: Option<String>,
@@ -54,10 +36,8 @@ pub struct Opening {
     pub byproducts: Vec<String>,
 }
 
-from_json!(Opening { base, base_commit, spec, gates, branch, predecessor, carried, approved, byproducts });
-
 /// What an attempt was shown, and so what its verdict is about.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Subject {
     pub tree: String,
     pub commit: String,
@@ -66,9 +46,7 @@ pub struct Subject {
     pub spec_digest: Option<String>,
 }
 
-from_json!(Subject { tree, commit, base_commit, change_digest, spec_digest });
-
-#[derive(Clone, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Verification {
     pub gate: Gate,
     pub step: Step,
@@ -80,17 +58,13 @@ pub struct Verification {
     pub elapsed_ms: u64,
 }
 
-from_json!(Verification { gate, step, digest, failures, byproducts, elapsed_ms });
-
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
 pub struct Route {
     pub provider: String,
     pub model: Option<String>,
 }
 
-from_json!(Route { provider, model });
-
-#[derive(Clone, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Launch {
     pub token: String,
     pub role: Role,
@@ -105,9 +79,7 @@ pub struct Launch {
     pub occasion: Option<String>,
 }
 
-from_json!(Launch { token, role, route, subject, verification, guarded, artifact, read_only, isolated, occasion });
-
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
 pub struct Cost {
     turns: u32,
     input_tokens: u64,
@@ -115,8 +87,6 @@ pub struct Cost {
     cost_usd: f64,
     pub elapsed_ms: u64,
 }
-
-from_json!(Cost { turns, input_tokens, output_tokens, cost_usd, elapsed_ms });
 
 impl Cost {
     pub fn new(usage: Usage, elapsed_ms: u64) -> Self {
@@ -131,7 +101,7 @@ impl Cost {
 }
 
 /// How a run ended that did not finish its dispatch.
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 pub struct RunResult {
     pub token: Option<String>,
     pub cost: Cost,
@@ -139,10 +109,8 @@ pub struct RunResult {
     pub failure: Option<Failure>,
 }
 
-from_json!(RunResult { token, cost, report, failure });
-
 /// What a finished dispatch decided.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Settlement {
     /// Those that are new or changed.
     pub findings: Vec<Finding>,
@@ -151,10 +119,8 @@ pub struct Settlement {
     pub cost: Cost,
 }
 
-from_json!(Settlement { findings, followup, byproduct, cost });
-
 /// What the caller was doing, so that a resume can carry on with it.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Intent {
     /// Empty for a single dispatch.
     pub gates: Vec<Gate>,
@@ -164,9 +130,7 @@ pub struct Intent {
     pub artifact: Option<String>,
 }
 
-from_json!(Intent { gates, author_corrects, done, task, artifact });
-
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct HoldDetail {
     pub reason: String,
     pub reset_at: Option<u64>,
@@ -175,9 +139,7 @@ pub struct HoldDetail {
     pub intent: Intent,
 }
 
-from_json!(HoldDetail { reason, reset_at, paths, frees_route, intent });
-
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 pub struct Salvage {
     pub commit: String,
     pub entry: String,
@@ -185,5 +147,3 @@ pub struct Salvage {
     pub left: Option<Subject>,
     pub findings: Vec<Finding>,
 }
-
-from_json!(Salvage { commit, entry, left, findings });

@@ -4,7 +4,7 @@ use super::detail::{Detail, HoldDetail, Launch, Route, Settlement, Subject};
 use super::gate::{Entry, Misfit};
 use super::row::{AttemptNumber, Identity, Kind};
 use crate::failure::{ATTEMPTS_PER_GENERATION, Cause, Failure};
-use crate::review::{Finding, Report};
+use crate::reply::{Finding, Report};
 use crate::wit::{HoldKind, Moment, Role};
 use crate::words::Word;
 

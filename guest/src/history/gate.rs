@@ -7,7 +7,7 @@ use super::detail::{Detail, Subject};
 use super::dispatch::{Dispatch, Hold, Stage};
 use super::row::{Conclusion, Identity, Kind, Metadata};
 use crate::failure::ATTEMPTS_PER_GENERATION;
-use crate::review::{Book, Finding};
+use crate::reply::{Book, Finding};
 use crate::wit::{Admission, Error, HoldKind, Step};
 use crate::words::Word;
 

@@ -5,7 +5,7 @@ use super::dispatch::Stage;
 use super::gate::{Entry, GateEnding, GateLog};
 use super::row::{Conclusion, Kind, Row};
 use crate::clock::timestamp;
-use crate::review::Finding;
+use crate::reply::Finding;
 use crate::text::{counted, one_line};
 use crate::wit::{Event, EventKind, FindingState, Hold, HoldKind, Moment, Usage};
 

@@ -1,13 +1,13 @@
 //! The rows of a stream. Their names and metadata are PIDEX's; `v`, `prev` and `detail` are ours.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::detail::Detail;
 use crate::names::{is_identifier, normal_plan};
+use crate::text::json::Object;
 use crate::text::sha256;
 use crate::wit::{Gate, Step};
 use crate::words::{Word, words};
-use shallow_json::{FromJson, Json, Object};
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const ROW_BYTES_MAX: usize = 8 << 20;
@@ -191,7 +191,7 @@ pub struct AttemptNumber {
     pub ordinal: u8,
 }
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Metadata {
     run_family_id: String,
@@ -217,28 +217,6 @@ pub struct Metadata {
     pub status: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold_id: Option<String>,
-}
-
-impl FromJson for Metadata {
-    fn from_json(json: Json) -> Option<Self> {
-        let object = json.object()?;
-        Some(Self {
-            run_family_id: object.get("runFamilyId").read()?,
-            plan_id: object.get("planId").read()?,
-            review_gate: object.get("reviewGate").read()?,
-            review_mode: object.get("reviewMode").read()?,
-            attempt_id: object.get("attemptId").read()?,
-            physical_generation: object.get("physicalGeneration").read()?,
-            physical_ordinal: object.get("physicalOrdinal").read()?,
-            physical_attempt_id: object.get("physicalAttemptId").read()?,
-            intended_outcome: object.get("intendedOutcome").read()?,
-            tbr_ids: object.get("tbrIds").read()?,
-            outcome: object.get("outcome").read()?,
-            verdict: object.get("verdict").read()?,
-            status: object.get("status").read()?,
-            hold_id: object.get("holdId").read()?,
-        })
-    }
 }
 
 impl Metadata {

@@ -2,7 +2,7 @@
 
 use super::problem::Problem;
 use super::reading::{Reading, has_marker};
-use shallow_json::Object;
+use crate::text::json::Object;
 
 pub fn read(line: &[u8], reading: &mut Reading) {
     if line.starts_with(br#"{"type":"item.completed""#) && has_marker(line, r#""type":"command_execution""#) {

@@ -18,8 +18,8 @@ use self::reading::Reading;
 use self::tail::Tail;
 use crate::clock::duration;
 use crate::failure::{Failure, WAIT_MS_DEFAULT};
-use crate::review::{BLOCK_MARK, routing};
-use crate::secrets::Secrets;
+use crate::reply::{BLOCK_MARK, routing};
+use crate::text::secrets::Secrets;
 use crate::text::{Lines, one_line, printable};
 use crate::wit::{Channel, Ending, EndingClass, Exit, Format, Limits, Moment, Progress, Stop};
 

@@ -2,8 +2,8 @@
 
 use super::problem::Problem;
 use super::reading::Reading;
+use crate::text::json::Object;
 use crate::wit::EndingClass;
-use shallow_json::Object;
 
 pub fn read(line: &[u8], reading: &mut Reading) {
     let event = if line.starts_with(br#"{"type":"tool_use""#) {

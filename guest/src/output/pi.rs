@@ -2,8 +2,8 @@
 
 use super::problem::Problem;
 use super::reading::{Reading, has_marker};
+use crate::text::json::Object;
 use crate::wit::EndingClass;
-use shallow_json::Object;
 
 /// Events that repeat a message or carry a tool's result.
 const REPEATS: [&str; 5] = ["message_update", "message_start", "tool_execution_", "turn_end", "agent_end"];

@@ -3,8 +3,8 @@
 use super::problem::Problem;
 use super::tail::Tail;
 use crate::text::clip;
+use crate::text::json::Object;
 use crate::wit::Usage;
-use shallow_json::Object;
 
 /// Every CLI puts the keys that tell a tool result from other events this near the start.
 const SNIFF_BYTES: usize = 192;

@@ -1,6 +1,6 @@
 //! The end of a channel, in bounded memory.
 
-use crate::review::BLOCK_MARK;
+use crate::reply::BLOCK_MARK;
 use crate::text::printable;
 
 /// Enough for the last few lines.

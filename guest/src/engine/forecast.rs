@@ -1,9 +1,10 @@
 //! Says what a run is about to review, and the most that it can cost.
 
+use std::collections::BTreeSet;
+
 use super::session::Session;
 use crate::error::Result;
 use crate::failure::ATTEMPTS_PER_GENERATION;
-use crate::index::Index;
 use crate::wit::{Correction, Forecast, GateForecast, Role, Step};
 use crate::words::Word;
 
@@ -16,8 +17,10 @@ impl Session {
         let (base, mut withheld) =
             self.present().await?.map(|snapshot| (snapshot.base, snapshot.withheld)).unwrap_or_default();
         let change = self.present_change().await?;
-        let mut named = Index::of(&withheld);
-        withheld.extend(change.iter().flat_map(|change| change.unseen()).filter(|path| named.add(path)).cloned());
+        let mut named: BTreeSet<_> = withheld.iter().cloned().collect();
+        withheld.extend(
+            change.iter().flat_map(|change| change.unseen()).filter(|path| named.insert((*path).clone())).cloned(),
+        );
         let (lines_added, lines_removed) = change.as_ref().map_or((0, 0), |change| change.size());
         let (mut gates, mut most_agent_runs) = (Vec::new(), 0);
         for &gate in &self.intent.gates {

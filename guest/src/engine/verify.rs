@@ -5,8 +5,8 @@ use super::session::{Flow, Halt, Session};
 use crate::history::detail::{Detail, Route, Verification};
 use crate::history::row::{Identity, Kind};
 use crate::providers::{self, Order};
-use crate::review::{Finding, VERIFY, tool_output};
-use crate::secrets::Secrets;
+use crate::reply::{Finding, VERIFY, tool_output};
+use crate::text::secrets::Secrets;
 use crate::text::sha256;
 use crate::wit::{Action, EndingClass, ErrorCode, Format, Gate, OnTimeout, Provider, Role, Severity, Step, Stop};
 

@@ -7,8 +7,8 @@ use crate::failure::{ATTEMPTS_PER_GENERATION, Failure};
 use crate::history::detail::{Cost, Detail, HoldDetail, Settlement};
 use crate::history::dispatch::{Receipt, Stage};
 use crate::history::row::{Conclusion, Identity, Kind};
-use crate::review::{Answers, Report};
-use crate::secrets::Secrets;
+use crate::reply::{Answers, Report};
+use crate::text::secrets::Secrets;
 use crate::wit::{Correction, HoldKind, OnTimeout, Role, Step};
 
 impl Session {

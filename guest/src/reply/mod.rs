@@ -7,7 +7,9 @@ mod raised;
 pub mod routing;
 mod sarif;
 
-use serde::Serialize;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 
 pub use self::book::Book;
 pub use self::finding::{Finding, PidexFields, location};
@@ -17,10 +19,8 @@ pub use self::raised::severity;
 use self::raised::{Mark, Raised};
 use self::routing::{Echoes, Routing};
 use crate::change::Change;
-use crate::index::Index;
 use crate::text::{last_bytes, printable};
 use crate::wit::{Ending, FindingState, Format, Gate, Role, Severity, Step};
-use shallow_json::from_json;
 
 /// Far above any real review. Past them a report is refused whole, never cut.
 const FINDINGS_MAX: usize = 5000;
@@ -33,7 +33,7 @@ const TOOL_OUTPUT_BYTES_MAX: usize = 16 << 10;
 pub const VERIFY: &str = "verify";
 
 /// A review. Its findings are `Active` or `Archived`, and carry the reviewer's own ids.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Report {
     pub approves: bool,
     pub findings: Vec<Finding>,
@@ -45,8 +45,6 @@ pub struct Report {
     /// The file that held the report, if the reviewer made it.
     pub byproduct: Option<String>,
 }
-
-from_json!(Report { approves, findings, resolved, vague, followup, byproduct });
 
 /// A correction.
 #[derive(Default)]
@@ -168,10 +166,10 @@ impl Hearing<'_> {
         let followup = payload.followup
             || routing.field("followup_review_recommended").is_some_and(|yes| yes.eq_ignore_ascii_case("true"));
         let mut report = Report { followup, ..Report::default() };
-        let ids = Index::of(self.assigned.iter().map(|finding| &finding.id));
+        let by_id: BTreeMap<_, _> = self.assigned.iter().map(|finding| (finding.id.as_str(), finding)).collect();
         for raised in payload.findings {
             let mark = raised.mark();
-            let assigned = ids.get(raised.id()).map(|index| &self.assigned[index]);
+            let assigned = by_id.get(raised.id()).copied();
             let mut finding = raised.into_finding(self.gate, self.provider, assigned);
             let blocks = match (mark, finding.severity) {
                 (Mark::Resolved, _) if assigned.is_some() => {

@@ -1,5 +1,8 @@
 //! Bounded handling of text that nobody vouches for.
 
+pub mod json;
+pub mod secrets;
+
 use sha2::{Digest, Sha256};
 
 pub fn hex(bytes: &[u8]) -> String {

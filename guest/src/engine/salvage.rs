@@ -1,5 +1,7 @@
 //! What may follow a review that timed out, other than a retry.
 
+use std::collections::BTreeSet;
+
 use super::fence::PATHS_MAX;
 use super::host::failed;
 use super::session::{Flow, Session};
@@ -9,7 +11,6 @@ use crate::error::Result;
 use crate::failure::Failure;
 use crate::history::detail::{Detail, Launch, Salvage, Subject};
 use crate::history::row::{Identity, Kind};
-use crate::index::Index;
 use crate::scope::stays_inside;
 use crate::text::{sha256, some_of};
 use crate::wit::{Action, ErrorCode, HoldKind, Reply, Role, SalvageCommit, Source, TextFile};
@@ -101,9 +102,9 @@ impl Session {
             files.extend(spec::moved_forward(&text).map(|text| TextFile { path, text }));
         }
         let edits = self.compare(&subject.commit, &subject.tree).await?;
-        let generated = Index::of(self.history.verifications.iter().flat_map(|run| &run.byproducts));
+        let generated: BTreeSet<_> = self.history.verifications.iter().flat_map(|run| &run.byproducts).collect();
         let new_files = edits.iter().flat_map(|edits| edits.files()).filter(|file| file.added);
-        let omit: Vec<_> = new_files.map(|file| file.path.clone()).filter(|path| generated.has(path)).collect();
+        let omit: Vec<_> = new_files.map(|file| file.path.clone()).filter(|path| generated.contains(path)).collect();
         if !omit.is_empty() {
             self.note(format!("Files that the verify commands created are not committed: {}.", some_of(&omit)));
         }
@@ -126,7 +127,7 @@ impl Session {
         {
             Reply::Located(commit) => commit,
             Reply::Failed(reason) => {
-                return Ok(self.give_up_salvage(identity, crate::secrets::Secrets::default().mask(&reason))?);
+                return Ok(self.give_up_salvage(identity, crate::text::secrets::Secrets::default().mask(&reason))?);
             }
             other => return Err(failed(other).into()),
         };

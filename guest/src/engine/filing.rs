@@ -5,7 +5,7 @@ use crate::documents::archive;
 use crate::documents::ledger::{self, Debt, Ledger};
 use crate::error::Result;
 use crate::history::row::Identity;
-use crate::review::Finding;
+use crate::reply::Finding;
 use crate::wit::{Action, FindingState, Reply, Source};
 
 impl Session {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::history::dispatch::Stage;
 use crate::history::gate::{GateEnding, GateLog};
 use crate::history::row::{Conclusion, Identity};
-use crate::review::Finding;
+use crate::reply::Finding;
 use crate::wit::{Caller, Gate, GateReport, Hold, HoldKind, Outcome, Role, Status, Step};
 use crate::words::Word;
 

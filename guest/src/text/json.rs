@@ -2,19 +2,13 @@
 //!
 //! Agents change the shape of their output without notice, so a field of an unexpected type reads
 //! as absent and does not spoil the rest. Nothing is built for the parts that nobody asks for,
-//! which bounds memory, and one reader for all types keeps the component small.
-//!
-//! This is a crate of its own so that it can be optimised for speed, and the rest for size.
-
-mod strict;
+//! which bounds memory.
 
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
-
-pub use self::strict::FromJson;
 
 /// The text of one valid JSON value.
 #[derive(Clone, Copy)]
@@ -45,8 +39,9 @@ impl<'a> Json<'a> {
         self.0 == "true"
     }
 
-    pub fn read<T: FromJson>(self) -> Option<T> {
-        T::from_json(self)
+    /// `None` unless all of it is as `T` expects.
+    pub fn read<T: DeserializeOwned>(self) -> Option<T> {
+        serde_json::from_str(self.0).ok()
     }
 
     pub fn object(self) -> Option<Object<'a>> {

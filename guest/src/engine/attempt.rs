@@ -9,7 +9,7 @@ use crate::history::detail::{Cost, Detail, Launch, RunResult};
 use crate::history::dispatch::Stage;
 use crate::history::row::{Identity, Kind};
 use crate::prompt::Brief;
-use crate::review::Report;
+use crate::reply::Report;
 use crate::wit::{Action, Ending, Error, ErrorCode, Reply, Role, Step};
 
 /// What is known of a job that an earlier session started.

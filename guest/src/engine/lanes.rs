@@ -9,7 +9,7 @@ use crate::failure::{ATTEMPTS_PER_GENERATION, Cause, Failure};
 use crate::history::detail::{Cost, Detail, Launch, RunResult};
 use crate::history::row::{Identity, Kind};
 use crate::prompt::Brief;
-use crate::review::Report;
+use crate::reply::Report;
 use crate::wit::{Action, Ending, EndingClass, Reply, Role, Stop};
 
 /// The lanes of one role, and what they all start from.

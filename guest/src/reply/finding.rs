@@ -1,13 +1,12 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::text::{one_line, printable};
 use crate::wit::{self, FindingState, Gate, Severity};
-use shallow_json::from_json;
 
 const TITLE_CHARS_MAX: usize = 200;
 
 /// A finding as the history and the archive store it.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Finding {
     pub id: String,
     pub gate: Gate,
@@ -27,25 +26,8 @@ pub struct Finding {
     pub pidex: Option<Box<PidexFields>>,
 }
 
-from_json!(Finding {
-    id,
-    gate,
-    severity,
-    title,
-    detail,
-    file,
-    line,
-    state,
-    source,
-    answer,
-    disputed,
-    unresolved,
-    archive_id,
-    pidex
-});
-
 /// What a finding in PIDEX's full form says for its archive item.
-#[derive(Clone, Default, PartialEq, Serialize)]
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 pub struct PidexFields {
     pub class: Option<String>,
     pub reproduction: Option<String>,
@@ -55,8 +37,6 @@ pub struct PidexFields {
     pub deferred_reason: Option<String>,
     pub next_test: Option<String>,
 }
-
-from_json!(PidexFields { class, reproduction, epic, artifact, affected, deferred_reason, next_test });
 
 impl Finding {
     /// An active finding. With no title, the first line of the detail is the title; a title that

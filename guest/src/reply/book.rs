@@ -1,8 +1,9 @@
 //! A gate's findings across its rounds. Each keeps one id from the review that raised it until it
 //! is fixed, withdrawn or archived.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{Answers, Finding, Report, VERIFY};
-use crate::index::Index;
 use crate::names::is_identifier;
 use crate::text::{clip, contains_any, printable};
 use crate::wit::FindingState;
@@ -13,7 +14,7 @@ const GENERAL_ANSWERS_CHARS_MAX: usize = 200_000;
 #[derive(Default)]
 pub struct Book {
     findings: Vec<Finding>,
-    by_id: Index,
+    by_id: BTreeMap<String, usize>,
 }
 
 impl Book {
@@ -28,9 +29,9 @@ impl Book {
     pub fn enter(&mut self, findings: Vec<Finding>) {
         for finding in findings {
             match self.by_id.get(&finding.id) {
-                Some(index) => self.findings[index] = finding,
+                Some(&index) => self.findings[index] = finding,
                 None => {
-                    self.by_id.set(&finding.id, self.findings.len());
+                    self.by_id.insert(finding.id.clone(), self.findings.len());
                     self.findings.push(finding);
                 }
             }
@@ -41,8 +42,8 @@ impl Book {
     pub fn after_review(&self, report: Report, advice: Vec<Finding>, ends_gate: bool) -> Vec<Finding> {
         let mut raised = report.findings;
         let words = |finding: &Finding| format!("{}\n{}", place(finding), finding.line.unwrap_or(0));
-        let mut said = Index::of(raised.iter().map(words));
-        raised.extend(advice.into_iter().filter(|finding| said.add(&words(finding))).map(|finding| Finding {
+        let mut said: BTreeSet<_> = raised.iter().map(words).collect();
+        raised.extend(advice.into_iter().filter(|finding| said.insert(words(finding))).map(|finding| Finding {
             // A lane numbers its findings without regard for the reviewer's.
             id: String::new(),
             state: FindingState::Advice,
@@ -50,24 +51,24 @@ impl Book {
         }));
         let known = self.recognise(&raised);
 
-        let mut taken = self.by_id.clone();
+        let mut taken: BTreeSet<_> = self.by_id.keys().cloned().collect();
         let mut numbers = 1u32..;
         let mut changed = Vec::new();
         for (mut finding, known) in raised.into_iter().zip(&known) {
             if let Some(old) = known.map(|index| &self.findings[index]) {
                 finding = continued(old, finding, report.vague);
             } else {
-                while !(is_identifier(&finding.id) && taken.add(&finding.id)) {
+                while !(is_identifier(&finding.id) && taken.insert(finding.id.clone())) {
                     finding.id = format!("F-{}", numbers.next().unwrap_or_default());
                 }
             }
             changed.push(finding);
         }
 
-        let resolved = Index::of(&report.resolved);
-        let repeated = Index::of(changed.iter().map(|finding| &finding.id));
-        for old in self.open().filter(|old| !repeated.has(&old.id)) {
-            let is_settled = resolved.has(&old.id);
+        let resolved: BTreeSet<_> = report.resolved.iter().collect();
+        let repeated: BTreeSet<_> = changed.iter().map(|finding| finding.id.clone()).collect();
+        for old in self.open().filter(|old| !repeated.contains(&old.id)) {
+            let is_settled = resolved.contains(&old.id);
             let state = match old.state {
                 FindingState::Advice if !is_settled => FindingState::Advice,
                 _ if report.vague && !is_settled && old.source != VERIFY => FindingState::Active,
@@ -80,14 +81,15 @@ impl Book {
     }
 
     pub fn after_correction(&self, answers: &Answers) -> Vec<Finding> {
-        let by_id = Index::of(answers.by_id.iter().map(|answer| answer.id.to_ascii_lowercase()));
+        let by_id: BTreeMap<_, _> =
+            answers.by_id.iter().map(|answer| (answer.id.to_ascii_lowercase(), answer)).collect();
         let share = GENERAL_ANSWERS_CHARS_MAX / self.open().count().max(1);
         let general = clip(&printable(&answers.general), share);
         let words = general.to_ascii_lowercase();
         let is_dispute = words.contains("dispute")
             && !contains_any(&words, &["nothing disput", "none disput", "no disput", "not disput", "n't disput"]);
         let answered = |old: &Finding| {
-            let own = by_id.get(&old.id.to_ascii_lowercase()).map(|index| &answers.by_id[index]);
+            let own = by_id.get(&old.id.to_ascii_lowercase());
             let note = own.map_or(&general, |answer| if answer.note.is_empty() { &general } else { &answer.note });
             let disputed = own.map_or_else(|| is_dispute, |answer| answer.disputed);
             // No later review checks advice, so the corrector's word settles it.
@@ -132,14 +134,14 @@ impl Book {
     fn recognise(&self, raised: &[Finding]) -> Vec<Option<usize>> {
         let mut places = Places::of(&self.findings);
         let mut known: Vec<_> = raised.iter().map(|finding| places.take(finding)).collect();
-        let mut claimed = Index::of(known.iter().flatten().map(|index| &self.findings[*index].id));
+        let mut claimed: BTreeSet<_> = known.iter().flatten().copied().collect();
         for (finding, known) in raised.iter().zip(&mut known).filter(|(_, known)| known.is_none()) {
-            let by_id = self.by_id.get(&finding.id);
+            let by_id = self.by_id.get(&finding.id).copied();
             *known = by_id.filter(|&index| {
                 let old = &self.findings[index];
                 old.is_open()
                     && (old.severity == finding.severity || (old.file.is_some() && old.file == finding.file))
-                    && claimed.add(&finding.id)
+                    && claimed.insert(index)
             });
         }
         known
@@ -183,26 +185,22 @@ fn place(finding: &Finding) -> String {
 
 /// Matches findings one to one, since a linter gives many the same title.
 pub struct Places {
-    index: Index,
     /// For each place, the findings there: the open ones last, and of those the first one last.
-    stacks: Vec<Vec<usize>>,
+    stacks: BTreeMap<String, Vec<usize>>,
 }
 
 impl Places {
     pub fn of(findings: &[Finding]) -> Self {
-        let index = Index::of(findings.iter().map(place));
-        let mut stacks = vec![Vec::new(); findings.len()];
-        for open in [false, true] {
-            for (position, finding) in
-                findings.iter().enumerate().rev().filter(|(_, finding)| finding.is_open() == open)
-            {
-                stacks[index.get(&place(finding)).unwrap_or(position)].push(position);
-            }
+        let (open, settled): (Vec<_>, Vec<_>) =
+            findings.iter().enumerate().rev().partition(|(_, finding)| finding.is_open());
+        let mut stacks = BTreeMap::<_, Vec<_>>::new();
+        for (position, finding) in settled.into_iter().chain(open) {
+            stacks.entry(place(finding)).or_default().push(position);
         }
-        Self { index, stacks }
+        Self { stacks }
     }
 
     pub fn take(&mut self, finding: &Finding) -> Option<usize> {
-        self.stacks[self.index.get(&place(finding))?].pop()
+        self.stacks.get_mut(&place(finding))?.pop()
     }
 }

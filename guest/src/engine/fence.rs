@@ -6,7 +6,7 @@ use super::session::Session;
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
-use crate::review::Report;
+use crate::reply::Report;
 use crate::text::some_of;
 use crate::wit::{Action, Caller, Reply, Span};
 

@@ -5,10 +5,10 @@ use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
 use crate::prompt::Brief;
-use crate::review::{Answers, Hearing, Report, Unusable};
+use crate::reply::{Answers, Hearing, Report, Unusable};
 use crate::scope::stays_inside;
-use crate::secrets::Secrets;
 use crate::text::counted;
+use crate::text::secrets::Secrets;
 use crate::wit::{Action, Ending, Reply, Source};
 
 /// What a run gave, or why it gave nothing.

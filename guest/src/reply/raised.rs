@@ -1,6 +1,6 @@
 //! One entry of a findings block, in whatever words the model chose.
 
-use shallow_json::{Json, Object};
+use crate::text::json::{Json, Object};
 
 use super::routing::essence;
 use super::{Answer, Finding, PidexFields};

@@ -1,10 +1,10 @@
 //! Finds the ROUTING block that is an attempt's verdict, among echoes and quotations.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::payload;
-use crate::index::Index;
 
 /// A real block is a few lines. The cap keeps a stray `<!--` from swallowing the reply.
 const BLOCK_BYTES_MAX: usize = 4096;
@@ -19,8 +19,8 @@ pub struct Routing<'a> {
 pub struct Echoes<'a> {
     pub prompt: &'a str,
     patch: &'a str,
-    routings: OnceCell<Index>,
-    payloads: OnceCell<Index>,
+    routings: OnceCell<BTreeSet<String>>,
+    payloads: OnceCell<BTreeSet<String>>,
 }
 
 impl<'a> Echoes<'a> {
@@ -29,15 +29,15 @@ impl<'a> Echoes<'a> {
     }
 
     fn has_routing(&self, block: &Routing) -> bool {
-        let all = || Index::of([self.prompt, self.patch].into_iter().flat_map(blocks).map(|block| essence(block.body)));
-        self.routings.get_or_init(all).has(&essence(block.body))
+        let all = || [self.prompt, self.patch].into_iter().flat_map(blocks).map(|block| essence(block.body)).collect();
+        self.routings.get_or_init(all).contains(&essence(block.body))
     }
 
     pub fn has_payload(&self, body: &str) -> bool {
         let all = || {
-            Index::of([self.prompt, self.patch].into_iter().flat_map(payload::blocks).map(|block| essence(block.body)))
+            [self.prompt, self.patch].into_iter().flat_map(payload::blocks).map(|block| essence(block.body)).collect()
         };
-        self.payloads.get_or_init(all).has(&essence(body))
+        self.payloads.get_or_init(all).contains(&essence(body))
     }
 }
 

@@ -1,14 +1,15 @@
 //! Reads a linter's or scanner's SARIF report as a review of the lines that the change touched.
 
+use std::collections::BTreeMap;
+
 use percent_encoding::percent_decode_str;
 
 use super::{FINDINGS_MAX, Finding, Hearing, Report, Unusable};
 use crate::change::Change;
-use crate::index::Index;
-use crate::secrets::MASK;
+use crate::text::json::Object;
 use crate::text::one_line;
+use crate::text::secrets::MASK;
 use crate::wit::{FindingState, Severity};
-use shallow_json::Object;
 
 pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
     let unreadable = || match hearing.ending.exit_code {
@@ -40,14 +41,11 @@ pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
     Ok(report)
 }
 
-struct Touched {
-    files: Index,
-    lines: Vec<Vec<u32>>,
-}
+struct Touched(BTreeMap<String, Vec<u32>>);
 
 impl Touched {
     fn by(change: &Change) -> Self {
-        Self { files: Index::of(change.files().iter().map(|file| &file.path)), lines: change.touched_lines().collect() }
+        Self(change.touched_lines())
     }
 
     fn covers(&self, file: &str, lines: Option<(u32, u32)>) -> bool {
@@ -57,7 +55,7 @@ impl Touched {
         }
         // A path that is still absolute is another name for the root, such as a container's.
         let tails = file.match_indices('/').filter(|_| file.starts_with('/')).map(|(at, _)| &file[at + 1..]);
-        let touched = [file].into_iter().chain(tails).find_map(|path| self.lines.get(self.files.get(path)?));
+        let touched = [file].into_iter().chain(tails).find_map(|path| self.0.get(path));
         touched.is_some_and(|touched| {
             lines.is_none_or(|(first, last)| {
                 touched.get(touched.partition_point(|line| *line < first)).is_some_and(|line| *line <= last)

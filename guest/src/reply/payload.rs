@@ -1,13 +1,13 @@
 //! The fenced JSON block that holds a reviewer's findings or a corrector's answers.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use shallow_json::Json;
+use crate::text::json::Json;
 
 use super::raised::Raised;
 use super::routing::{Echoes, essence, is_quotation, lead, verdict_word};
 use super::{FINDINGS_MAX, Unusable};
-use crate::index::Index;
 use crate::prompt::is_example;
 
 const TAG: &str = "pidex-review-outcome-v1";
@@ -79,9 +79,9 @@ pub struct Payload {
 impl Payload {
     /// All that the blocks in these texts say, or `None` if there is no block.
     pub fn find(texts: &[&str], echoes: &Echoes) -> Result<Option<Self>, Unusable> {
-        let mut seen = Index::default();
+        let mut seen = BTreeSet::new();
         let meant = texts.iter().flat_map(|text| blocks(text)).filter(|block| !block.quoted && !is_example(block.body));
-        let meant: Vec<_> = meant.filter(|block| seen.add(block.body.trim())).collect();
+        let meant: Vec<_> = meant.filter(|block| seen.insert(block.body.trim())).collect();
         let read = |tagged: bool, is_echo: bool| {
             let mut found = None;
             for block in
