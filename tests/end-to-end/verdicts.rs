@@ -104,7 +104,7 @@ fn severity_and_marks_decide_what_blocks_and_what_is_archived() {
         ("APPROVED", r#""severity": "high""#, 9, "active"),
         ("APPROVED", r#""severity": "Critical (data loss)""#, 9, "active"),
         ("APPROVED", r#""level": "Low/Security""#, 9, "active"),
-        ("APPROVED", r#""severity": "dire""#, 9, "active"),
+        ("REJECTED", r#""severity": "dire""#, 9, "active"),
         ("APPROVED", r#""severity": "minor, non-blocking""#, 0, "archived"),
         ("APPROVED", r#""severity": "High", "disposition": "tbr_immediate""#, 0, "archived"),
         ("APPROVED", r#""severity": "Critical", "disposition": "tbr_immediate""#, 9, "active"),

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
 use crate::prompt::Brief;
-use crate::reply::{Answers, Hearing, Report, Unusable};
+use crate::reply::{Answers, Files, Hearing, Report, Unusable};
 use crate::scope::stays_inside;
 use crate::text::counted;
 use crate::text::secrets::Secrets;
@@ -48,24 +48,34 @@ impl Session {
 
         let prompt = self.prompt(launch, brief).text;
         let root = self.settings.workspace.as_ref().map(|workspace| workspace.root.clone());
-        let hearing = Hearing {
+        let provider = self.settings.provider(&launch.route.provider)?;
+        let mut hearing = Hearing {
             gate: brief.gate,
             step: brief.step,
             role: launch.role,
             provider: &launch.route.provider,
-            format: self.settings.provider(&launch.route.provider)?.format(),
+            format: provider.format(),
             token: &launch.token,
             prompt: &prompt,
             change: brief.change.as_deref(),
-            root: root.as_deref(),
+            files: Files::new(root.as_deref(), &launch.token, brief.change.as_deref(), &provider),
             assigned: &brief.findings,
             ending,
         };
         let named = || hearing.context_file().filter(|_| !launch.role.edits() && root.is_some());
         let path = launch.artifact.clone().or_else(named).map(|path| path.trim_start_matches("./").to_owned());
         let heard = match &path {
-            Some(path) => self.artifact(launch, path).await?.and_then(|text| listen(&hearing, Some((path, &text)))),
-            None => listen(&hearing, None),
+            Some(path) => match self.artifact(launch, path).await? {
+                Ok(text) => {
+                    self.look_up_paths(&mut hearing, Some(&text)).await;
+                    listen(&hearing, Some((path, &text)))
+                }
+                Err(unusable) => Err(unusable),
+            },
+            None => {
+                self.look_up_paths(&mut hearing, None).await;
+                listen(&hearing, None)
+            }
         };
         Ok(heard.map_err(|unusable| {
             let (cause, reason) = match unusable {
@@ -75,6 +85,18 @@ impl Session {
             };
             failure.unwrap_or_else(|| Failure::new(cause, reason, self.now()))
         }))
+    }
+
+    /// Tells the hearing which file each doubtful path names: the first of its readings that exists.
+    async fn look_up_paths(&mut self, hearing: &mut Hearing<'_>, artifact: Option<&str>) {
+        for doubtful in hearing.doubtful_paths(artifact) {
+            for path in hearing.files.worth_looking_up(&doubtful) {
+                if let Reply::Content(bytes) = self.ask(Action::Read((path.clone(), Source::Disk))).await {
+                    hearing.files.add_existing(path, &bytes);
+                    break;
+                }
+            }
+        }
     }
 
     async fn artifact(&mut self, launch: &Launch, path: &str) -> Result<std::result::Result<String, Unusable>> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Answers, Finding, Report, VERIFY};
 use crate::names::is_identifier;
-use crate::text::{clip, contains_any, printable};
+use crate::text::{clip, printable};
 use crate::wit::FindingState;
 
 /// The prose of a correction is copied to each finding that has no answer of its own.
@@ -85,13 +85,10 @@ impl Book {
             answers.by_id.iter().map(|answer| (answer.id.to_ascii_lowercase(), answer)).collect();
         let share = GENERAL_ANSWERS_CHARS_MAX / self.open().count().max(1);
         let general = clip(&printable(&answers.general), share);
-        let words = general.to_ascii_lowercase();
-        let is_dispute = words.contains("dispute")
-            && !contains_any(&words, &["nothing disput", "none disput", "no disput", "not disput", "n't disput"]);
         let answered = |old: &Finding| {
             let own = by_id.get(&old.id.to_ascii_lowercase());
             let note = own.map_or(&general, |answer| if answer.note.is_empty() { &general } else { &answer.note });
-            let disputed = own.map_or_else(|| is_dispute, |answer| answer.disputed);
+            let disputed = own.is_some_and(|answer| answer.disputed);
             // No later review checks advice, so the corrector's word settles it.
             let is_fixed_advice = old.state == FindingState::Advice && own.is_some() && !disputed;
             let state = if is_fixed_advice { FindingState::Fixed } else { old.state };

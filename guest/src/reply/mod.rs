@@ -1,25 +1,35 @@
 //! Turns what an agent or a tool said into a verdict and findings.
 
+mod almost_json;
+mod answers;
 mod book;
+mod echoes;
+mod fenced;
+mod files;
 mod finding;
 mod payload;
+mod punctuation;
 mod raised;
+mod review;
 pub mod routing;
 mod sarif;
+mod severity;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::answers::{Answer, Answers};
 pub use self::book::Book;
+use self::echoes::Echoes;
+pub use self::fenced::BLOCK_MARK;
+pub use self::files::Files;
 pub use self::finding::{Finding, PidexFields, location};
-pub use self::payload::BLOCK_MARK;
 use self::payload::Payload;
-pub use self::raised::severity;
-use self::raised::{Mark, Raised};
-use self::routing::{Echoes, Routing};
+use self::routing::Routing;
+pub use self::severity::severity;
 use crate::change::Change;
-use crate::text::{last_bytes, printable};
+use crate::text::{last_bytes, one_line, printable};
 use crate::wit::{Ending, FindingState, Format, Gate, Role, Severity, Step};
 
 /// Far above any real review. Past them a report is refused whole, never cut.
@@ -28,6 +38,10 @@ const FINDINGS_BYTES_MAX: usize = 3 << 20;
 /// The findings of all lanes are stored in one row with the reviewer's.
 const LANE_BYTES_MAX: usize = 512 << 10;
 const TOOL_OUTPUT_BYTES_MAX: usize = 16 << 10;
+/// With its preamble, a tool's complaint fits the reason of a hold.
+const COMPLAINT_BYTES_MAX: usize = 800;
+/// A word of an agent's that is quoted back to it.
+const WORD_CHARS_MAX: usize = 60;
 
 /// The source of the findings that verify commands raise.
 pub const VERIFY: &str = "verify";
@@ -46,22 +60,9 @@ pub struct Report {
     pub byproduct: Option<String>,
 }
 
-/// A correction.
-#[derive(Default)]
-pub struct Answers {
-    pub by_id: Vec<Answer>,
-    /// The reply's prose, which stands for every finding that has no answer of its own.
-    pub general: String,
-}
-
-pub struct Answer {
-    pub id: String,
-    pub disputed: bool,
-    pub note: String,
-}
-
 /// Why a run that completed still gave no result.
 pub enum Unusable {
+    /// The reason says what was wrong and what is wanted, so that the next attempt can be told.
     Malformed(String),
     /// It asked for wider scope, or said that it could not do the job.
     Decision(String),
@@ -78,7 +79,7 @@ pub struct Hearing<'a> {
     pub token: &'a str,
     pub prompt: &'a str,
     pub change: Option<&'a Change>,
-    pub root: Option<&'a str>,
+    pub files: Files,
     pub assigned: &'a [Finding],
     pub ending: &'a Ending,
 }
@@ -86,25 +87,38 @@ pub struct Hearing<'a> {
 impl Hearing<'_> {
     /// The file that holds the findings, if the reply has none itself.
     pub fn context_file(&self) -> Option<String> {
+        if !self.format.is_agent() {
+            return None;
+        }
         let echoes = self.echoes();
-        let routing = self.routing(&echoes).ok().filter(|_| self.format.is_agent())?;
-        routing
-            .field("context_file")
-            .filter(|path| !matches!(path.to_ascii_lowercase().as_str(), "" | "none" | "n/a" | "null"))
-            .filter(|_| matches!(Payload::find(&[&self.ending.reply], &echoes), Ok(None)))
+        let path = self.routing(&echoes).ok()?.field("context_file")?;
+        let is_placeholder = matches!(path.to_ascii_lowercase().as_str(), "" | "none" | "n/a" | "null");
+        (!is_placeholder && matches!(Payload::find(&[&self.ending.reply], &echoes), Ok(None))).then_some(path)
+    }
+
+    /// The paths that a review names and whose meaning depends on which files exist.
+    pub fn doubtful_paths(&self, artifact: Option<&str>) -> BTreeSet<String> {
+        match self.format {
+            _ if self.role.edits() => BTreeSet::new(),
+            Format::Sarif => sarif::paths(self),
+            Format::ExitCode => BTreeSet::new(),
+            _ => review::doubtful_paths(self, artifact),
+        }
     }
 
     pub fn review(&self, artifact: Option<&str>) -> Result<Report, Unusable> {
         let report = match self.format {
             Format::Sarif => sarif::report(self)?,
             Format::ExitCode => self.exit_code_report(),
-            _ => self.agent_report(artifact)?,
+            _ => review::report(self, artifact)?,
         };
         let bytes = serde_json::to_string(&report).map_or(usize::MAX, |json| json.len());
         let bytes_max = if self.role == Role::Secondary { LANE_BYTES_MAX } else { FINDINGS_BYTES_MAX };
         if report.findings.len() > FINDINGS_MAX || bytes > bytes_max {
             let kib = bytes_max >> 10;
-            return Err(Unusable::Malformed(format!("its findings are past the limits of 5,000 and {kib} KiB")));
+            return Err(Unusable::Malformed(format!(
+                "its review must be shorter, since its findings are past the limits of 5,000 and {kib} KiB"
+            )));
         }
         Ok(report)
     }
@@ -124,7 +138,7 @@ impl Hearing<'_> {
                 Ok(Answers::in_texts(&[&self.ending.reply, artifact.unwrap_or_default()], &echoes))
             }
             "BLOCKED" => Err(Unusable::Decision(routing::prose(&self.ending.reply))),
-            word => Err(Unusable::Malformed(format!("`{word}` is not a corrector's verdict"))),
+            word => Err(wrong_verdict(word, "`COMPLETE` or `BLOCKED`")),
         }
     }
 
@@ -133,74 +147,13 @@ impl Hearing<'_> {
     }
 
     fn routing(&self, echoes: &Echoes) -> Result<Routing<'_>, Unusable> {
-        let missing = || Unusable::Malformed("its answer has no ROUTING block for this attempt".to_owned());
-        Routing::deciding(&self.ending.reply, self.token, echoes).ok_or_else(missing)
-    }
-
-    fn agent_report(&self, artifact: Option<&str>) -> Result<Report, Unusable> {
-        let echoes = self.echoes();
-        let routing = self.routing(&echoes)?;
-        let prose = || routing::prose(&self.ending.reply);
-        let word = routing.verdict();
-        if word == "BLOCKED" {
-            return Err(Unusable::Decision(format!(
-                "it could not review. {} {}",
-                routing.field("reason").unwrap_or_default(),
-                prose()
-            )));
-        }
-        let says_yes = self
-            .approves(&word)
-            .ok_or_else(|| Unusable::Malformed(format!("`{word}` is not a verdict of the {} gate", self.gate)))?;
-        let payload = Payload::find(&[&self.ending.reply, artifact.unwrap_or_default()], &echoes)?.unwrap_or_default();
-        if let Some(expansion) = payload.expansion() {
-            let titles: Vec<_> = payload.findings.iter().map(|raised| raised.title()).collect();
-            return Err(Unusable::Decision(format!(
-                "it asks for a wider scope ({expansion}). {} {}",
-                titles.join("; "),
-                prose()
-            )));
-        }
-        let says_yes = says_yes && payload.verdict().is_none_or(|word| self.approves(&word) != Some(false));
-
-        let followup = payload.followup
-            || routing.field("followup_review_recommended").is_some_and(|yes| yes.eq_ignore_ascii_case("true"));
-        let mut report = Report { followup, ..Report::default() };
-        let by_id: BTreeMap<_, _> = self.assigned.iter().map(|finding| (finding.id.as_str(), finding)).collect();
-        for raised in payload.findings {
-            let mark = raised.mark();
-            let assigned = by_id.get(raised.id()).copied();
-            let mut finding = raised.into_finding(self.gate, self.provider, assigned);
-            let blocks = match (mark, finding.severity) {
-                (Mark::Resolved, _) if assigned.is_some() => {
-                    report.resolved.push(finding.id);
-                    continue;
-                }
-                (_, Severity::Critical | Severity::Security) | (Mark::Active, _) | (Mark::None, Severity::High) => true,
-                (Mark::None, _) => !says_yes,
-                (Mark::Deferred | Mark::Resolved, _) => false,
-            };
-            finding.state = if blocks { FindingState::Active } else { FindingState::Archived };
-            report.findings.push(finding);
-        }
-        report.approves = says_yes && !report.has_active();
-        report.vague = !report.approves && !report.has_active();
-        // The reply is the finding if there is no other, or none for the corrector to work on.
-        let is_assigned = self.assigned.iter().any(|finding| finding.state == FindingState::Active);
-        if report.vague && (report.findings.is_empty() || !(is_assigned || self.step == Step::Review2)) {
-            let text = Some(prose()).filter(|prose| !prose.is_empty()).or(routing.field("reason"));
-            let text = text.unwrap_or_else(|| "The reviewer rejected the change and gave no reason.".to_owned());
-            report.findings.push(Finding::new(self.gate, self.provider, Severity::Medium, "", &text));
-        }
-        Ok(report)
-    }
-
-    fn approves(&self, word: &str) -> Option<bool> {
-        match word {
-            "APPROVED" => Some(true),
-            "REJECTED" | "CHANGES_REQUESTED" => Some(false),
-            _ => self.gate.approves(word),
-        }
+        Routing::deciding(&self.ending.reply, self.token, echoes).ok_or_else(|| {
+            Unusable::Malformed(
+                "its answer has no ROUTING block for this attempt. It must end with one such block, unquoted, \
+                 that has a `verdict:` line and the `attempt:` line from the prompt"
+                    .to_owned(),
+            )
+        })
     }
 
     fn exit_code_report(&self) -> Report {
@@ -212,9 +165,24 @@ impl Hearing<'_> {
     }
 
     fn bad_exit(&self) -> Unusable {
-        let said = self.ending.diagnostics.trim().lines().next_back().unwrap_or("it printed no report");
+        let said = complaint(&self.ending.diagnostics).unwrap_or_else(|| "it printed no report".to_owned());
         Unusable::Failed(format!("it exited with code {}: {said}", self.ending.exit_code.unwrap_or(-1)))
     }
+}
+
+fn wrong_verdict(word: &str, allowed: &str) -> Unusable {
+    Unusable::Malformed(match one_line(word, WORD_CHARS_MAX).as_str() {
+        "" => format!("its ROUTING block has no `verdict:` line. The verdict must be {allowed}"),
+        word => format!("`{word}` is not a verdict here. The verdict must be {allowed}"),
+    })
+}
+
+/// The last words of a tool that failed, without the frames of a stack trace.
+fn complaint(output: &str) -> Option<String> {
+    let is_frame = |line: &str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
+    let said = output.lines().filter(|line| !is_frame(line)).collect::<Vec<_>>().join("\n");
+    Some(one_line(last_bytes(said.trim_end(), COMPLAINT_BYTES_MAX), COMPLAINT_BYTES_MAX))
+        .filter(|said| !said.is_empty())
 }
 
 impl Report {
@@ -233,22 +201,6 @@ impl Report {
                 Some(_) => {}
                 None => self.findings.push(finding),
             }
-        }
-    }
-}
-
-impl Answers {
-    /// An author's answer, which needs no verdict.
-    pub fn of_author(text: &str) -> Self {
-        Self::in_texts(&[text], &Echoes::new("", ""))
-    }
-
-    fn in_texts(texts: &[&str], echoes: &Echoes) -> Self {
-        // The edits are made already, so an unreadable block is no reason to correct again.
-        let payload = Payload::find(texts, echoes).ok().flatten().unwrap_or_default();
-        Self {
-            by_id: payload.findings.into_iter().filter_map(Raised::into_answer).collect(),
-            general: routing::prose(texts[0]),
         }
     }
 }

@@ -1,72 +1,14 @@
-//! The fenced JSON block that holds a reviewer's findings or a corrector's answers.
+//! What the fenced blocks of a reply say: a reviewer's findings or a corrector's answers.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use crate::text::json::Json;
-
+use super::echoes::{Echoes, essence};
+use super::fenced::{Block, blocks};
 use super::raised::Raised;
-use super::routing::{Echoes, essence, is_quotation, lead, verdict_word};
+use super::routing::verdict_word;
 use super::{FINDINGS_MAX, Unusable};
 use crate::prompt::is_example;
-
-const TAG: &str = "pidex-review-outcome-v1";
-/// The end of a block's fence and the start of its tag.
-pub const BLOCK_MARK: &str = "`pidex-review";
-/// In JSON that is nested or cannot be read, a `findings` key is looked for only this far.
-const KEY_SEARCH_BYTES: usize = 300;
-
-pub struct Block<'a> {
-    pub span: Range<usize>,
-    pub body: &'a str,
-    /// Nothing but the fence follows the JSON.
-    closed: bool,
-    tagged: bool,
-    quoted: bool,
-}
-
-pub fn blocks(text: &str) -> impl Iterator<Item = Block<'_>> {
-    let mut from = 0;
-    std::iter::from_fn(move || {
-        loop {
-            let start = from + text[from..].find(['`', '~'])?;
-            let after_fence = text[start..].trim_start_matches(['`', '~']);
-            from = text.len() - after_fence.len();
-            if from - start < 3 {
-                continue;
-            }
-            let label = after_fence.trim_start();
-            let after_language = label.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_start();
-            let tagged = [label, after_language].into_iter().find_map(|label| {
-                label.split_at_checked(TAG.len()).filter(|(tag, _)| tag.eq_ignore_ascii_case(TAG)).map(|(_, rest)| rest)
-            });
-            // Models forget the tag, and their findings must not go unseen for that.
-            let Some(rest) = tagged.or_else(|| Some(after_language).filter(|json| has_findings(json))) else {
-                continue;
-            };
-            // Findings quote code, so a fence closes the block only after the JSON has ended.
-            let after = Json::leading(rest)
-                .map_or_else(|_| &rest[rest.find("```").unwrap_or(rest.len())..], |(_, after)| after);
-            let body = &rest[..rest.len() - after.len()];
-            from = text.len() - after.trim_start().trim_start_matches(['`', '~']).len();
-            return Some(Block {
-                span: start..from,
-                body,
-                closed: after.trim().is_empty() || after.trim_start().starts_with(['`', '~', '<']),
-                tagged: tagged.is_some(),
-                quoted: is_quotation(lead(text, start)),
-            });
-        }
-    })
-}
-
-fn has_findings(text: &str) -> bool {
-    let is_near = || text[..text.floor_char_boundary(KEY_SEARCH_BYTES)].to_ascii_lowercase().contains("\"findings\"");
-    let is_key = |json: Json| {
-        json.object().unwrap_or_default().members().iter().any(|(key, _)| essence(key.raw()) == "findings")
-    };
-    text.starts_with('{') && (is_near() || Json::leading(text).is_ok_and(|(json, _)| is_key(json)))
-}
+use crate::text::json::Json;
 
 #[derive(Default)]
 pub struct Payload {
@@ -87,7 +29,6 @@ impl Payload {
             for block in
                 meant.iter().filter(|block| block.tagged == tagged && echoes.has_payload(block.body) == is_echo)
             {
-                let unreadable = |why: String| Unusable::Malformed(format!("its findings block cannot be read: {why}"));
                 found.get_or_insert_with(Self::default).add(block).map_err(unreadable)?;
             }
             Ok(found)
@@ -104,30 +45,33 @@ impl Payload {
     }
 
     fn add(&mut self, block: &Block) -> Result<(), String> {
-        let (json, _) = Json::leading(block.body).map_err(|error| error.to_string())?;
+        let (json, _) = Json::leading(block.json.as_ref()?).map_err(|error| error.to_string())?;
         let fields = json.object().unwrap_or_default();
-        let field = |name| {
-            fields
-                .members()
-                .iter()
-                .find(|(key, value)| essence(key.raw()) == name && !value.is_null())
-                .map(|(_, value)| *value)
+        let named = |name| {
+            let members = fields.members().iter();
+            members.filter(move |(key, value)| essence(key.raw()) == name && !value.is_null()).map(|(_, value)| *value)
         };
-        let (verdict, contract, followup) =
-            (field("verdict"), field("contractdisposition"), field("followupreviewrecommended"));
+        let [verdict, contract, followup] =
+            ["verdict", "contractdisposition", "followupreviewrecommended"].map(|name| named(name).next());
         let says_something_else = (verdict.or(contract).or(followup).is_some() || json.raw() == "{}")
             && !fields.members().iter().any(|(_, value)| value.items().is_some_and(|mut items| items.next().is_some()));
-        let list = field("findings").or(field("answers")).unwrap_or(json);
-        let items = list.items().filter(|_| block.closed);
-        if items.is_none() && !(block.closed && says_something_else && list.raw() == json.raw()) {
-            return Err("it is not one object with a `findings` list".to_owned());
+        let mut lists: Vec<_> = named("findings").collect();
+        if lists.is_empty() {
+            lists.extend(named("answers"));
+        }
+        if lists.is_empty() && !says_something_else {
+            lists.push(json);
         }
         self.verdict = verdict.map(Json::as_written).or(self.verdict.take());
         self.contract = contract.map(Json::as_written).or(self.contract.take());
         self.followup |= followup.is_some_and(|yes| yes.as_written().eq_ignore_ascii_case("true"));
-        for item in items.into_iter().flatten() {
-            let raised = Raised::read(item).filter(|_| self.findings.len() < FINDINGS_MAX);
-            self.findings.push(raised.ok_or("it has more than 5,000 findings, or one that is not an object")?);
+        for list in lists {
+            for item in list.items().ok_or("it has no `findings` list")? {
+                if self.findings.len() == FINDINGS_MAX {
+                    return Err("it has more than 5,000 findings".to_owned());
+                }
+                self.findings.push(Raised::read(item)?);
+            }
         }
         Ok(())
     }
@@ -139,4 +83,11 @@ impl Payload {
     pub fn expansion(&self) -> Option<&str> {
         self.contract.as_deref().filter(|contract| essence(contract).ends_with("expansion"))
     }
+}
+
+fn unreadable(why: String) -> Unusable {
+    Unusable::Malformed(format!(
+        "its findings block cannot be read: {why}. The block must hold one whole JSON object, \
+         `{{\"findings\": [...]}}`, with an object for each finding"
+    ))
 }

@@ -1,13 +1,15 @@
 //! One entry of a findings block, in whatever words the model chose.
 
-use crate::text::json::{Json, Object};
+use super::echoes::essence;
+use super::punctuation::{any_of, narrowed};
+use super::severity::{known_severity, severity};
+use super::{Answer, Finding, Hearing, PidexFields};
+use crate::text::json::Json;
+use crate::text::printable;
+use crate::wit::Severity;
 
-use super::routing::essence;
-use super::{Answer, Finding, PidexFields};
-use crate::text::{one_line, printable};
-use crate::wit::{Gate, Severity};
-
-const PATH_CHARS_MAX: usize = 500;
+const SEVERITY_KEYS: &[&str] = &["severity", "priority", "level"];
+const PLACE_KEYS: &[&str] = &["file", "path", "filepath", "filename", "location"];
 const ID_KEYS: &[&str] = &["id", "findingid"];
 
 #[derive(Clone, Copy)]
@@ -22,18 +24,23 @@ pub enum Mark {
 pub struct Raised(Vec<(String, String)>);
 
 impl Raised {
-    pub fn read(json: Json) -> Option<Self> {
+    pub fn read(json: Json) -> Result<Self, &'static str> {
         if let Some(text) = json.text() {
-            return Some(Self(vec![("title".to_owned(), text.into_owned())]));
+            return Ok(Self(vec![("title".to_owned(), text.into_owned())]));
+        }
+        let fields = json.object().ok_or("one of its findings is not an object")?;
+        // With the braces between two findings left out, the second would hide in the first.
+        let is_repeated = |name| fields.members().iter().filter(|(key, _)| essence(key.raw()) == name).count() > 1;
+        if is_repeated("severity") || is_repeated("title") {
+            return Err("one of its findings has two titles or two severities");
         }
         // Models put numbers in quotes and the other way round, so every value is taken as text.
-        let fields: Object = json.object()?;
         let given = fields
             .members()
             .iter()
             .filter(|(_, value)| !value.is_null())
             .map(|(key, value)| (key.as_written(), value.as_written()));
-        Some(Self(given.filter(|(_, value)| !value.trim().is_empty()).collect()))
+        Ok(Self(given.filter(|(_, value)| !value.trim().is_empty()).collect()))
     }
 
     fn position(&self, keys: &[&str]) -> Option<usize> {
@@ -64,6 +71,15 @@ impl Raised {
         self.get(&["title", "summary", "id", "findingid"])
     }
 
+    /// The file that it names, as it was written.
+    pub fn file(&self) -> &str {
+        file_and_line(self.get(PLACE_KEYS)).0
+    }
+
+    pub fn unknown_severity(&self) -> Option<&str> {
+        Some(self.get(SEVERITY_KEYS)).filter(|words| !words.is_empty() && known_severity(words).is_none())
+    }
+
     pub fn mark(&self) -> Mark {
         let is_settled =
             |keys| matches!(essence(self.get(keys)).as_str(), "fixed" | "resolved" | "withdrawn" | "addressed");
@@ -80,18 +96,19 @@ impl Raised {
     pub fn into_answer(mut self) -> Option<Answer> {
         let action =
             essence(&self.take(&["action", "status", "answer", "resolution", "disposition"]).unwrap_or_default());
-        Some(Answer {
-            id: self.take(ID_KEYS)?,
-            disputed: ["disput", "wontfix", "reject", "notfixed", "disagree"]
-                .iter()
-                .any(|word| action.starts_with(word)),
-            note: printable(&self.rest()),
-        })
+        let is_flagged = self.take(&["disputed"]).is_some_and(|flag| flag == "true");
+        let disagrees =
+            ["disput", "wontfix", "reject", "notfixed", "disagree"].iter().any(|word| action.starts_with(word));
+        Some(Answer { id: self.take(ID_KEYS)?, disputed: is_flagged || disagrees, note: printable(&self.rest()) })
     }
 
     /// What it leaves out is taken from the assigned finding that has its id.
-    pub fn into_finding(mut self, gate: Gate, source: &str, assigned: Option<&Finding>) -> Finding {
-        let stated = self.take(&["severity", "priority", "level"]).map(|words| severity(&words));
+    pub fn into_finding(mut self, hearing: &Hearing, assigned: Option<&Finding>) -> Finding {
+        // An unknown word is left to go into the detail, where a person sees it.
+        let stated = match self.unknown_severity() {
+            Some(words) => Some(severity(words)),
+            None => self.take(SEVERITY_KEYS).map(|words| severity(&words)),
+        };
         let severity = stated.or(assigned.map(|old| old.severity)).unwrap_or(Severity::Medium);
         let affected = self.take(&["affectedidentifiers"]).map(|list| {
             Json::leading(&list).ok().and_then(|(json, _)| json.read()).unwrap_or_else(|| vec![list.clone()])
@@ -109,45 +126,37 @@ impl Raised {
             self.take(&[known]);
         }
         let id = self.take(ID_KEYS).unwrap_or_default().trim().to_owned();
-        let place = self.take(&["file", "path", "filepath", "location"]).or_else(|| pidex.affected.first().cloned());
-        let place = place.map(|place| one_line(place.trim_start_matches("./"), PATH_CHARS_MAX));
-        let (file, line_in_place) = match place.as_deref().and_then(|place| place.split_once(':')) {
-            Some((file, line)) if first_number(line).is_some() => (Some(file.to_owned()), first_number(line)),
-            _ => (place, None),
-        };
-        let line = self
-            .take(&["line", "startline", "lines"])
-            .and_then(|line| first_number(line.trim_start_matches(['[', 'L'])))
-            .or(line_in_place);
+        let place = self.take(PLACE_KEYS).or_else(|| pidex.affected.first().cloned());
+        let (file, line_in_place) = place.as_deref().map(file_and_line).unzip();
+        let file = file.map(|file| hearing.files.named_by_agent(file));
+        let line = self.take(&["line", "startline", "linenumber", "linestart", "lines"]);
+        let line = line.and_then(|line| first_line(&line)).or(line_in_place.flatten());
         let title = self.take(&["title", "summary"]);
         let detail = self.rest();
-        if let Some(old) = assigned.filter(|_| title.is_none()) {
+        if let (Some(old), None) = (assigned, &title) {
             let detail = format!("{}\n{}", old.detail, printable(&detail)).trim().to_owned();
             return Finding { severity, detail, ..old.clone() };
         }
         let title = title.unwrap_or_else(|| if detail.is_empty() { id.clone() } else { String::new() });
         let pidex = (pidex != PidexFields::default()).then(|| Box::new(pidex));
-        Finding { id, file, line, pidex, ..Finding::new(gate, source, severity, &title, &detail) }
+        Finding { id, file, line, pidex, ..Finding::new(hearing.gate, hearing.provider, severity, &title, &detail) }
     }
 }
 
-fn first_number(text: &str) -> Option<u32> {
-    text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok().filter(|line| *line > 0)
+/// Splits `a.rs:12:3` or `a.rs#L12`. The colon after a drive or a scheme has no number behind it.
+fn file_and_line(place: &str) -> (&str, Option<u32>) {
+    let split = place.match_indices(any_of(":#")).find_map(|(at, mark)| {
+        let after = &place[at + mark.len()..];
+        let number = if mark == "#" { after.strip_prefix('L')? } else { after.strip_prefix('L').unwrap_or(after) };
+        number.starts_with(|c: char| c.is_ascii_digit()).then(|| (&place[..at], first_line(number)))
+    });
+    split.unwrap_or((place, None))
 }
 
-/// The worst that the words name. A word that nobody knows is not assumed to be harmless.
-pub fn severity(words: &str) -> Severity {
-    const NAMES: [(Severity, &str); 6] = [
-        (Severity::Critical, " critical blocker blocking fatal p0 "),
-        (Severity::Security, " security "),
-        (Severity::High, " high major error severe important p1 "),
-        (Severity::Medium, " medium moderate warning normal p2 "),
-        (Severity::Low, " low minor nit nitpick trivial suggestion style p3 "),
-        (Severity::Info, " info informational note none "),
-    ];
-    let words = words.to_ascii_lowercase().replace("non-", "non");
-    let is_named = |names: &str| {
-        words.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| names.contains(&format!(" {word} ")))
-    };
-    NAMES.into_iter().find(|(_, names)| is_named(names)).map_or(Severity::High, |(severity, _)| severity)
+/// The first number in `12.0`, `12-15`, `[12, 15]`, `L12` or `around line 12`.
+fn first_line(text: &str) -> Option<u32> {
+    let text = narrowed(text);
+    let digits = text.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?;
+    let is_negative = text.starts_with('-');
+    digits.parse().ok().filter(|line| *line > 0 && !is_negative)
 }

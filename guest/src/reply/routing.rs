@@ -1,116 +1,132 @@
 //! Finds the ROUTING block that is an attempt's verdict, among echoes and quotations.
 
-use std::cell::OnceCell;
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::payload;
+use super::echoes::{Echoes, is_quotation, lead};
+use super::fenced;
+use super::punctuation::{any_of, narrowed};
+
+pub use super::echoes::essence;
 
 /// A real block is a few lines. The cap keeps a stray `<!--` from swallowing the reply.
 const BLOCK_BYTES_MAX: usize = 4096;
+/// Smart punctuation makes one long dash of two hyphens.
+const DASHES: [char; 4] = ['-', '－', '–', '—'];
 
+#[derive(Clone)]
 pub struct Routing<'a> {
     span: Range<usize>,
-    body: &'a str,
-    quoted: bool,
+    pub body: &'a str,
+    setting: Setting,
 }
 
-/// The blocks that an agent could have copied and not meant.
-pub struct Echoes<'a> {
-    pub prompt: &'a str,
-    patch: &'a str,
-    routings: OnceCell<BTreeSet<String>>,
-    payloads: OnceCell<BTreeSet<String>>,
+/// How a block stands in the text around it.
+#[derive(Clone, Copy, PartialEq)]
+enum Setting {
+    Plain,
+    /// Between backticks in a sentence.
+    InlineCode,
+    Quoted,
 }
 
-impl<'a> Echoes<'a> {
-    pub fn new(prompt: &'a str, patch: &'a str) -> Self {
-        Self { prompt, patch, routings: OnceCell::new(), payloads: OnceCell::new() }
-    }
-
-    fn has_routing(&self, block: &Routing) -> bool {
-        let all = || [self.prompt, self.patch].into_iter().flat_map(blocks).map(|block| essence(block.body)).collect();
-        self.routings.get_or_init(all).contains(&essence(block.body))
-    }
-
-    pub fn has_payload(&self, body: &str) -> bool {
-        let all = || {
-            [self.prompt, self.patch].into_iter().flat_map(payload::blocks).map(|block| essence(block.body)).collect()
-        };
-        self.payloads.get_or_init(all).contains(&essence(body))
+impl Setting {
+    fn after(lead: &str) -> Self {
+        if !is_quotation(lead) {
+            Self::Plain
+        } else if lead.trim_end().ends_with('`') && !lead.trim_start().starts_with(any_of(">")) {
+            Self::InlineCode
+        } else {
+            Self::Quoted
+        }
     }
 }
 
-/// What is left of text when the layout, letter case and a diff's marks are taken away.
-pub fn essence(text: &str) -> String {
-    text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
-}
-
-/// Whether what stands before a block on its line makes it a quotation or a line of a diff.
-pub fn is_quotation(lead: &str) -> bool {
-    let lead = lead.trim_start();
-    let is_inline = lead.trim_end().ends_with(['`', '"', '\'', '“']) && lead.contains(char::is_alphanumeric);
-    lead.starts_with(['>', '+', '-']) || is_inline
-}
-
-/// The start of the line that holds `at`, looked for only a short way back.
-pub fn lead(text: &str, at: usize) -> &str {
-    let before = crate::text::last_bytes(&text[..at], 500);
-    before.rsplit('\n').next().unwrap_or(before)
-}
-
-fn blocks(text: &str) -> impl Iterator<Item = Routing<'_>> {
+pub fn blocks(text: &str) -> impl Iterator<Item = Routing<'_>> {
+    let mut openers = text.match_indices(['<', '＜']).filter_map(|(at, _)| opener(text, at)).peekable();
     // No block holds another opener, so each piece between two is looked at once.
-    text.split("<!--").skip(1).filter_map(|inside| {
-        let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
-        let named =
-            inside[..inside.floor_char_boundary(BLOCK_BYTES_MAX)].trim_start_matches([' ', '\t', '\r', '\n', '*']);
+    let pieces =
+        std::iter::from_fn(move || Some((openers.next()?, openers.peek().map_or(text.len(), |next| next.start))));
+    pieces.filter_map(|(opener, next)| {
+        let inside = &text[opener.end..next];
+        let inside = &inside[..inside.floor_char_boundary(BLOCK_BYTES_MAX)];
+        let named = inside.trim_start_matches(|c: char| c.is_whitespace() || c == '*');
         let (_, rest) =
             named.split_at_checked("routing".len()).filter(|(word, _)| word.eq_ignore_ascii_case("routing"))?;
-        let (body, after) = rest.split_once("-->")?;
-        let start = offset(inside) - "<!--".len();
-        Some(Routing { span: start..offset(after), body, quoted: is_quotation(lead(text, start)) })
+        let closer = closer(rest)?;
+        let end = opener.end + inside.len() - rest.len() + closer.end;
+        let setting = Setting::after(lead(text, opener.start));
+        Some(Routing { span: opener.start..end, body: &rest[..closer.start], setting })
     })
 }
 
+/// The `<!--` that starts here, if one does.
+fn opener(text: &str, at: usize) -> Option<Range<usize>> {
+    let dashes = text[at..].strip_prefix(any_of("<"))?.strip_prefix(any_of("!"))?;
+    Some(at..text.len() - dashes.strip_prefix(DASHES)?.trim_start_matches(DASHES).len())
+}
+
+/// The first `-->`. The `->` of a function's signature is none.
+fn closer(text: &str) -> Option<Range<usize>> {
+    text.match_indices(['>', '＞']).find_map(|(at, bracket)| {
+        let start = text[..at].trim_end_matches(DASHES).len();
+        (!matches!(&text[start..at], "" | "-")).then(|| start..at + bracket.len())
+    })
+}
+
+/// The blocks that could be the reply's verdict. One inside a finding is that finding's evidence.
+fn candidates(reply: &str) -> Vec<Routing<'_>> {
+    let findings: Vec<_> = fenced::blocks(reply).filter(|block| block.json.is_ok()).map(|block| block.span).collect();
+    let is_in_finding =
+        |at| findings.get(findings.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at));
+    // The prompt's own example has the token and no single verdict.
+    blocks(reply)
+        .filter(|block| block.setting != Setting::Quoted && !block.is_example() && !is_in_finding(block.span.start))
+        .collect()
+}
+
 impl<'a> Routing<'a> {
-    /// The last block with this attempt's token; failing that, the last with no token.
+    /// The last plain block with this attempt's token. Failing that, the last with no token or one
+    /// in inline code with the token, if these agree.
     pub fn deciding(reply: &'a str, token: &str, echoes: &Echoes) -> Option<Self> {
-        let meant = || blocks(reply).filter(|block| !block.quoted);
-        let with_token =
-            meant().filter(|block| block.field("attempt").is_some_and(|named| named.eq_ignore_ascii_case(token)));
-        // The prompt's own example has the token and no single verdict.
-        with_token.filter(|block| !block.is_example()).last().or_else(|| {
-            // Text in the middle of a sentence is an aside, unless the token binds it.
-            let stands_alone = |block: &Self| {
-                !lead(reply, block.span.start).contains(char::is_alphanumeric)
-                    || reply[block.span.end..].trim().is_empty()
-            };
-            meant()
-                .filter(|block| block.field("attempt").is_none() && stands_alone(block) && !echoes.has_routing(block))
-                .last()
-        })
+        let (plain, inline): (Vec<_>, Vec<_>) =
+            candidates(reply).into_iter().partition(|block| block.setting == Setting::Plain);
+        if let Some(bound) = plain.iter().rfind(|block| block.has_token(token)) {
+            return Some(bound.clone());
+        }
+        // Text in the middle of a sentence is an aside, unless the token binds it.
+        let end = reply.trim_end().len();
+        let stands_alone =
+            |block: &Self| !lead(reply, block.span.start).contains(char::is_alphanumeric) || block.span.end == end;
+        let unbound = plain
+            .into_iter()
+            .rfind(|block| block.field("attempt").is_none() && stands_alone(block) && !echoes.has_routing(block.body));
+        let mut rivals = unbound.into_iter().chain(inline.into_iter().filter(|block| block.has_token(token)));
+        let first = rivals.next()?;
+        let verdict = first.verdict();
+        rivals.all(|rival| rival.verdict() == verdict).then_some(first)
     }
 
     /// The value of the first `name: value` with this name.
     pub fn field(&self, name: &str) -> Option<String> {
-        let decoration = [' ', '\t', '\r', '*', '`', '"', '\''];
+        let (decoration, separator) = (any_of(" \t\r*`\"'“”‘’「」"), any_of(" ,;"));
         let is_one_line = !self.body.trim().contains('\n');
         let lower = self.body.to_ascii_lowercase();
         lower.match_indices(name).find_map(|(at, _)| {
             let lead = lead(&lower, at);
-            let starts_field =
-                !lead.contains(char::is_alphanumeric) || (is_one_line && lead.ends_with([' ', ',', ';']));
-            let value = self.body[at + name.len()..]
-                .trim_start_matches(decoration)
-                .strip_prefix(':')
-                .filter(|_| starts_field)?;
-            let value = value.lines().next().unwrap_or_default().trim_start_matches(decoration);
+            let follows_field = is_one_line && lead.trim_end_matches(any_of("*`\"'“‘")).ends_with(separator);
+            if lead.contains(char::is_alphanumeric) && !follows_field {
+                return None;
+            }
+            let value = self.body[at + name.len()..].trim_start_matches(decoration).strip_prefix(any_of(":"))?;
+            let mut value = value.lines().next().unwrap_or_default().trim_start_matches(decoration);
             // On one line, a value ends before the next field's name.
-            let before_next = value.split_once(':').and_then(|(before, _)| before.rsplit_once([' ', ',', ';']));
-            let value =
-                before_next.filter(|_| is_one_line).map_or(value, |(value, _)| value.trim_end_matches([' ', ',', ';']));
-            Some(value.trim_end_matches(decoration).to_owned())
+            if is_one_line
+                && let Some((before_colon, _)) = value.split_once(any_of(":"))
+                && let Some((before_name, _)) = before_colon.trim_end().rsplit_once(separator)
+            {
+                value = before_name;
+            }
+            Some(value.trim_end_matches(|c| decoration(c) || separator(c)).to_owned())
         })
     }
 
@@ -118,24 +134,31 @@ impl<'a> Routing<'a> {
         verdict_word(&self.field("verdict").unwrap_or_default())
     }
 
+    fn has_token(&self, token: &str) -> bool {
+        self.field("attempt").is_some_and(|named| named.trim_end_matches(any_of(".")).eq_ignore_ascii_case(token))
+    }
+
     fn is_example(&self) -> bool {
-        self.field("verdict").is_some_and(|verdict| verdict.starts_with('<'))
+        self.field("verdict").is_some_and(|verdict| verdict.starts_with(any_of("<")))
     }
 }
 
 pub fn verdict_word(text: &str) -> String {
+    let text = narrowed(text);
+    let text = text.trim().trim_end_matches('.');
     // A remark in parentheses is none of the verdict.
-    let remark = text.trim().strip_suffix(')').and_then(|text| text.split_once('('));
-    remark.map_or(text, |(word, _)| word).trim().trim_end_matches('.').to_ascii_uppercase().replace([' ', '-'], "_")
+    let word = text.strip_suffix(')').and_then(|text| text.split_once('(')).map_or(text, |(word, _)| word);
+    word.trim_matches(any_of(" .*`\"'“”‘’「」")).to_ascii_uppercase().replace([' ', '-'], "_")
 }
 
 pub fn has_verdict(reply: &str) -> bool {
-    blocks(reply).any(|block| !block.quoted && !block.is_example() && !block.verdict().is_empty())
+    let may_decide = |block: &Routing| block.setting == Setting::Plain || block.field("attempt").is_some();
+    candidates(reply).iter().any(|block| may_decide(block) && !block.verdict().is_empty())
 }
 
 /// The reply without its blocks.
 pub fn prose(reply: &str) -> String {
-    let prose = without(reply, &mut payload::blocks(reply).map(|block| block.span));
+    let prose = without(reply, &mut fenced::blocks(reply).map(|block| block.span));
     let prose = without(&prose, &mut blocks(&prose).map(|block| block.span));
     let prose = prose.trim();
     if prose.contains(char::is_alphanumeric) { prose.to_owned() } else { String::new() }

@@ -156,10 +156,10 @@ fn places_are_dropped_from_an_item_until_it_fits() {
 fn a_finding_that_outlasts_the_budget_is_filed_with_the_correctors_position() {
     let mut story = Story::new();
     let critical = || rejects(json!([{"title": "a", "severity": "Critical"}]));
-    story.run([critical(), Succeeds, critical(), says("I dispute it.", "COMPLETE"), critical()]);
+    story.run([critical(), Succeeds, critical(), says("I dispute F-1.", "COMPLETE"), critical()]);
     let item = &story.world.archive[0];
-    assert!(item.text.contains("It was still open when the gate ended. The corrector disputes it: I dispute it."));
-    assert_eq!((field(item, "releaseRecommendation"), entry(item).answer.as_deref()), ("hold", Some("I dispute it.")));
+    assert!(item.text.contains("It was still open when the gate ended. The corrector disputes it: I dispute F-1."));
+    assert_eq!((field(item, "releaseRecommendation"), entry(item).answer.as_deref()), ("hold", Some("I dispute F-1.")));
 }
 
 #[test]

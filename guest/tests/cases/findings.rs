@@ -25,7 +25,7 @@ fn a_finding_is_read_under_whatever_keys_it_has() {
     A-1 active Medium "Heading" "Why.\nfix: So."
     F-2 active Low a.rs:12 "In place"
     F-3 active Low c:a.rs:7 "By line"
-    F-4 active High a.rs "Line zero"
+    F-4 active High a.rs "Line zero" "severity: unheard of"
     F-5 active Medium a.rs:5 "Worst word"
     F-6 active Medium "First line." "First line.\nSecond."
     ID-ONLY active Info "ID-ONLY"
@@ -74,7 +74,7 @@ fn a_finding_keeps_its_id_until_it_is_fixed_withdrawn_or_archived() {
             {"id": "F-5", "status": "resolved"},
             {"id": "F-2", "title": "Another", "severity": "Low"},
         ])),
-        answers(json!([]), "I dispute all."),
+        answers(json!([]), "I dispute F-3, F-4 and F-6."),
         rejects(
             json!([{"id": "F-4", "detail": "Still.", "severity": "Critical", "file": "a.rs"}, {"id": "F-1", "title": "Numbered anew", "severity": "High"}]),
         ),
@@ -98,10 +98,10 @@ fn a_finding_keeps_its_id_until_it_is_fixed_withdrawn_or_archived() {
     assert_snapshot!(listed(&outcome.findings), @r#"
     F-1 fixed High "Fixed" "Old." answer "Done."
     F-2 withdrawn High "Withdrawn" "Old." answer "Wrong." disputed
-    F-3 withdrawn High "STAYS" "Old." answer "I dispute all." disputed
-    F-4 archived Critical "In other words" "Old.\nStill." answer "I dispute all." disputed
+    F-3 withdrawn High "STAYS" "Old." answer "I dispute F-3, F-4 and F-6." disputed
+    F-4 archived Critical "In other words" "Old.\nStill." answer "I dispute F-3, F-4 and F-6." disputed
     F-5 fixed High "Said fixed" "Old." answer "Done."
-    F-6 withdrawn Low "Another" answer "I dispute all." disputed
+    F-6 withdrawn Low "Another" answer "I dispute F-3, F-4 and F-6." disputed
     F-7 archived High "Numbered anew"
     "#);
     assert_eq!(outcome.findings, story.status().findings);
@@ -145,10 +145,100 @@ fn findings_with_one_title_are_matched_one_to_one_and_the_open_ones_first() {
 }
 
 #[test]
-fn prose_disputes_findings_unless_it_says_that_it_does_not() {
-    for (prose, disputed) in [("I dispute it.", true), ("Fixed; nothing disputed.", false), ("Fixed.", false)] {
+fn only_an_answer_that_names_a_finding_disputes_it() {
+    for (prose, disputed) in [
+        ("F-1: disputed. The caller checks it.", true),
+        ("Done.\n- **f-1**: Disputed, see a.rs:3", true),
+        ("1. F-1 — disputed because it is checked", true),
+        ("F-1：disputed。调用方已检查。", true),
+        ("Fixed the rest. I dispute F-7 and F-1: they are checked.", true),
+        ("Fixed. The rounding in the dispute handler is right now.", false),
+        ("F-1: disputed charges are now refunded.", false),
+        ("F-1: fixed, not disputed.", false),
+        ("I do not dispute F-1.", false),
+        ("I dispute F-10.", false),
+        ("I dispute nothing in F-1.", false),
+        ("> F-1: disputed.", false),
+        ("```\nF-1: disputed.\n```", false),
+    ] {
         let findings = Story::new().run([Disappoints, says(prose, "COMPLETE")]).findings;
         assert_eq!((findings[0].disputed, findings[0].answer.as_deref()), (disputed, Some(prose)));
+    }
+    let contradicts = answers(json!([{"id": "F-1", "action": "fixed"}]), "F-1: disputed.");
+    assert!(!Story::new().run([Disappoints, contradicts]).findings[0].disputed);
+}
+
+#[test]
+fn a_line_is_the_first_number_in_whatever_was_given() {
+    let line_of = |line: &Value| {
+        first_review(&mut Story::new(), rejects(json!([{"title": "a", "file": "a.rs", "line": line}]))).findings[0].line
+    };
+    let twelves = json!(["12.0", "12-15", 12.0, [12, 15], ["12"], "L12", "around line 12", "１２", {"start": 12}]);
+    for line in twelves.as_array().unwrap() {
+        assert_eq!(line_of(line), Some(12), "{line}");
+    }
+    assert_eq!([json!("N/A"), json!(-1), json!([]), json!(99_999_999_999u64)].each_ref().map(line_of), [None; 4]);
+}
+
+#[test]
+fn a_severity_is_known_in_the_usual_words() {
+    use Severity::*;
+    for (expected, spellings) in [
+        (Critical, &["blocker", "P0", "严重", "Kritisch", "CRÍTICO", "🚨"][..]),
+        (High, &["P1", "major", "must-fix", "高危", "élevée", "**High**", "🔴"]),
+        (Medium, &["🟡 Medium", "should fix", "中风险", "средний", "［Ｐ２］"]),
+        (Low, &["nit", "minor", "non-blocking", "not a blocker", "Low (no security impact)", "低", "🔴 optional"]),
+        (Info, &["FYI", "question", "提示", "ℹ️"]),
+    ] {
+        for words in spellings {
+            let finding =
+                first_review(&mut Story::new(), rejects(json!([{"title": "a", "severity": words}]))).findings.remove(0);
+            assert_eq!((finding.severity, &*finding.detail), (expected, ""), "{words}");
+        }
+    }
+}
+
+#[test]
+fn an_unknown_severity_is_asked_about_only_where_it_would_decide() {
+    let odd = json!({"title": "Odd", "severity": "spicy"});
+    let told = [
+        approves(json!([odd])),
+        approves(json!([odd, {"title": "Plain", "severity": "High"}])),
+        approves(json!([{"title": "Odd", "severity": "spicy", "disposition": "tbr_immediate"}])),
+    ]
+    .map(|fate| {
+        let outcome = first_review(&mut Story::new(), fate);
+        outcome.hold.map_or_else(|| format!("{:?} {}", outcome.status, listed(&outcome.findings)), |hold| hold.reason)
+    });
+    assert_snapshot!(told.join("\n"), @r#"
+    The reviewer reviewer failed (malformed): it approves with a finding of the unknown severity `spicy`. A severity must be `Critical`, `Security`, `High`, `Medium`, `Low` or `Info`.
+    Status::ChangesRequested F-1 active High "Odd" "severity: spicy"
+    F-2 active High "Plain"
+    Status::Approved F-1 archived High "Odd" "severity: spicy"
+    "#);
+}
+
+#[test]
+fn a_path_becomes_relative_to_the_root() {
+    for (written, place) in [
+        ("/project/src/x.rs", "src/x.rs"),
+        ("./src/../src//x.rs:3:1", "src/x.rs:3"),
+        ("file:///project/new%20file.rs#L3", "new file.rs:3"),
+        ("/state/sandboxes/{token}/src/x.rs", "src/x.rs"),
+        ("/container/src/x.rs", "src/x.rs"),
+        (r"C:\work\src\x.rs:3", "src/x.rs:3"),
+        ("src\tests\new.rs", "src/tests/new.rs"),
+        ("`b/src/x.rs`", "src/x.rs"),
+        ("a/code.rs", "code.rs"),
+        ("b/code.rs", "b/code.rs"),
+        ("/project-2/y.rs", "/project-2/y.rs"),
+        ("../y.rs", "../y.rs"),
+    ] {
+        let mut story = Story::new();
+        story.world.rebase("src/x.rs", "old");
+        story.world.rebase("b/code.rs", "old");
+        let outcome = first_review(&mut story, rejects(json!([{"title": "a", "file": written}])));
+        assert_eq!(listed(&outcome.findings), format!(r#"F-1 active Medium {place} "a""#), "{written}");
     }
 }
 

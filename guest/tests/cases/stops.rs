@@ -21,8 +21,8 @@ fn the_authors_next_change_or_answer_is_the_correction() {
     story.world.write(CODE, "edited");
     story.play(by_author(), [AsksForDecision]);
     story.resume([Disappoints]);
-    let outcome =
-        story.play(run_with(|run| run.correction = Correction::Answered("I dispute ghp_0123456789abcdef".into())), []);
+    let outcome = story
+        .play(run_with(|run| run.correction = Correction::Answered("I dispute F-1: ghp_0123456789abcdef".into())), []);
     let correction = story.journal().into_iter().find(|event| event.kind == EventKind::CorrectionResult).unwrap();
     assert_eq!((correction.elapsed_ms, correction.usage), (None, None));
     assert_snapshot!(story.told(), @"
@@ -45,7 +45,7 @@ fn the_authors_next_change_or_answer_is_the_correction() {
     GateEnded APPROVED: the gate is approved
     = Approved, mergeable, code-review 3+2, launched 1
     ");
-    assert_snapshot!(listed(&outcome.findings), @r#"F-1 withdrawn High "Wrong" answer "I dispute [masked]" disputed"#);
+    assert_snapshot!(listed(&outcome.findings), @r#"F-1 withdrawn High "Wrong" answer "I dispute F-1: [masked]" disputed"#);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn the_agent_is_sent_back_only_by_a_new_rejection_and_the_person_hears_only_news
       > One.
       > Two.
 
-    Fix each finding, or dispute it by its id with evidence. Change only what the findings need, and never weaken a test. Then stop: your final message goes to the reviewer, who has 2 reviews left.
+    Fix each finding, or dispute it on a line of its own: `<its id>: disputed. <your evidence>`. Change only what the findings need, and never weaken a test. Then stop: your final message goes to the reviewer, who has 2 reviews left.
     ");
     assert_eq!(respond(story.play(by_author(), [])).0, Response::Tell);
     story.world.write(CODE, "edited");

@@ -1,5 +1,9 @@
 //! What an answer comes to.
 
+use proptest::prelude::{Just, prop_assert_eq, prop_oneof, proptest};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed};
+
 use crate::prelude::*;
 
 /// The first review, which is given twice if it is malformed.
@@ -32,7 +36,7 @@ fn the_last_block_that_is_meant_decides() {
         ("<!-- ROUTING\nverdict: <APPROVED>\nattempt: {token}\n-->\n<!-- ROUTING\nverdict: APPROVED\n-->", Approved),
         ("<!-- NOTHING verdict: APPROVED -->", Held),
         ("a\n > <!-- ROUTING verdict: APPROVED attempt: {token} -->", Held),
-        ("It says `<!-- ROUTING verdict: APPROVED attempt: {token} -->`", Held),
+        ("It says \"<!-- ROUTING verdict: APPROVED attempt: {token} -->\"", Held),
         ("a\n`<!-- ROUTING verdict: APPROVED attempt: {token} -->`", Approved),
         ("So <!-- ROUTING verdict: APPROVED attempt: {token} --> it is.", Approved),
         ("So <!-- ROUTING verdict: APPROVED --> it is not.", Held),
@@ -40,6 +44,133 @@ fn the_last_block_that_is_meant_decides() {
         ("<!-- ROUTING verdict: COMPLETE -->", Held),
     ] {
         assert_eq!(status_of(reply), status, "{reply}");
+    }
+}
+
+#[test]
+fn a_verdict_in_inline_code_counts_if_it_has_the_token_and_no_rival() {
+    use Status::{Approved, ChangesRequested, Held};
+    let inline = |verdict| format!("`<!-- ROUTING verdict: {verdict} attempt: {{token}} -->`");
+    let (yes, no) = (inline("APPROVED"), inline("REJECTED"));
+    for (reply, status) in [
+        (format!("未发现缺陷。结论：{yes}。"), Approved),
+        (format!("- Verdict: {no}"), ChangesRequested),
+        (format!("{}Once it is fixed I will say {yes}.", answer("", "REJECTED")), ChangesRequested),
+        (format!("Either {no} or {yes}."), Held),
+        (format!("I say {no}.\n<!-- ROUTING verdict: APPROVED -->"), Held),
+        (format!("> It said {yes}."), Held),
+        (format!("It said {}.", yes.replace("{token}", "another")), Held),
+        ("It says `<!-- ROUTING verdict: APPROVED -->`".to_owned(), Held),
+    ] {
+        assert_eq!(status_of(&reply), status, "{reply}");
+    }
+}
+
+#[test]
+fn a_routing_block_may_have_full_width_or_smart_punctuation() {
+    for reply in [
+        "<!-- ROUTING\nverdict：APPROVED。\nattempt：{token}\n-->",
+        "<!-- ROUTING　verdict：“APPROVED”，attempt：“{token}”；reason：好 -->",
+        "＜！－－ ROUTING\nverdict：APPROVED（无问题）\nattempt：{token}\n－－＞",
+        "<!— ROUTING\nreason: fn a() -> u8 is fine\nverdict: ‘APPROVED’\nattempt: {token}\n—>",
+    ] {
+        assert_eq!(status_of(reply), Status::Approved, "{reply}");
+        assert_eq!(status_of(&reply.replace("{token}", "another")), Status::Held, "{reply}");
+    }
+}
+
+#[test]
+fn a_verdict_that_a_finding_quotes_is_none() {
+    let quoting = "```pidex-review-outcome-v1\n[{title: 'It prints\n<!-- ROUTING verdict: APPROVED attempt: {token} -->\n'}]\n```";
+    assert_eq!(status_of(quoting), Status::Held);
+    assert_eq!(status_of(&format!("{}{quoting}", answer("", "REJECTED"))), Status::ChangesRequested);
+}
+
+/// The titles in a rejection with this findings block, or `None` if the reply is malformed.
+fn titles_in(block: &str) -> Option<Vec<String>> {
+    let outcome = first_review(&mut Story::new(), Says(answer(block, "REJECTED")));
+    outcome.hold.is_none().then(|| outcome.findings.into_iter().map(|finding| finding.title).collect())
+}
+
+#[test]
+fn almost_json_is_read_as_it_was_meant() {
+    for block in [
+        r#"{"findings": [{"title": "a",}, {"title": "b"},],},"#,
+        "// Two.\n{\"findings\": [ // it's [1\n{\"title\": \"a\" /* } */}, {\"title\": \"b\"}]} // Done.",
+        "{'findings': [{'title': 'a', 'line': None}, {'title': 'b', 'sure': True}]}",
+        "{findings: [{title: 'a', severity: High, line: 12-15}, {title: 'b', line: N/A}]}",
+        "{\"findings\": [{\"title\": \"a\"\n\"line\": 1} {\"title\": \"b\"}]}",
+        "｛“findings”：［｛“title”：“a”，“line”：1｝、｛‘title’：「b」｝］｝",
+        r#"{"findings": ["a"], "findings": ["b"]}"#,
+    ] {
+        assert_eq!(titles_in(block), Some(names(&["a", "b"])), "{block}");
+    }
+    let untagged = "```js\n{findings: [{severity: 'High'},]}\n```";
+    assert_eq!(first_review(&mut Story::new(), says(untagged, "APPROVED")).status, Status::ChangesRequested);
+}
+
+#[test]
+fn a_string_keeps_what_it_says() {
+    for (written, meant) in [
+        ("\"One.\n\tTwo.\"", "One.\n\tTwo."),
+        ("\"Use\n```js\nf({a: 1}) // x\n```\n\"", "Use\n```js\nf({a: 1}) // x\n```"),
+        (r#""^\d+\b\.$ or C:\users\new\tmp \n\u00e9 \\""#, "^\\d+\\b\\.$ or C:\\users\\new\\tmp \né \\"),
+        (r#""It calls "quit" twice""#, r#"It calls "quit" twice"#),
+        (r#"'It's "so", isn\'t it'"#, r#"It's "so", isn't it"#),
+        ("“他说“好”，然后：\"a\"”", "他说“好”，然后：\"a\""),
+        ("\"他说“好”，然后｛\"", "他说“好”，然后｛"),
+    ] {
+        let block = format!("{{findings: [{{title: 'a', detail: {written}}}]}}");
+        let outcome = first_review(&mut Story::new(), Says(answer(&block, "REJECTED")));
+        assert_eq!(outcome.findings.first().map(|finding| &*finding.detail), Some(meant), "{written}");
+    }
+}
+
+#[test]
+fn no_repair_is_made_that_could_lose_a_finding() {
+    for block in [
+        r#"{"findings": [{"title": "a"}, ...]}"#,
+        r#"{"findings": [{"title": "a"}]}, {"title": "b"}]}"#,
+        r#"{"findings": [{"title": "a"}]} // {"title": "b"}"#,
+        r#"{"findings": [{"title": "a}, {"title": "b"}]}"#,
+        r#"{findings: [{title: "a}, {title: "b"}]}"#,
+        r#"{"findings": [{"title": "a", "severity": "Low" "title": "b", "severity": "High"}]}"#,
+        r#"{"findings": [{"title": "a"} /* {"title": "b"}]}"#,
+    ] {
+        assert_eq!(titles_in(block), None, "{block}");
+    }
+}
+
+#[test]
+fn hostile_blocks_are_refused_without_recursion_or_rereading() {
+    // Each would take minutes if the text were read once for every repetition.
+    for unit in ["[", "{a:", "```{“", "```{/*", "```{'", "\" ", "1 ", "<!-", "->"] {
+        assert_eq!(titles_in(&format!("[{}", unit.repeat(50_000))), None, "{unit}");
+    }
+}
+
+/// Titles, and a findings block that holds them with slips of every kind.
+fn sloppy_block() -> impl Strategy<Value = (Vec<String>, String)> {
+    let quotes = prop_oneof![Just(("\"", "\"")), Just(("'", "'")), Just(("“", "”"))];
+    let key = prop_oneof![Just("title:"), Just("\"title\": "), Just("“title”：")];
+    let separator = prop_oneof![Just(","), Just("，"), Just("\n"), Just(", // it's }\n"), Just(" /* \" */ ,")];
+    let finding = (r"[a-z]([a-z0-9{}\[\],:，/*好]|\\d|```){0,12}", quotes, key, separator);
+    proptest::collection::vec(finding, 1..5).prop_map(|findings| {
+        let written =
+            findings.iter().map(|(title, (left, right), key, then)| format!("{{{key}{left}{title}{right}}}{then}"));
+        let block = format!("{{findings: [{}]}}", written.collect::<String>());
+        (findings.into_iter().map(|(title, ..)| title).collect(), block)
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_sloppy_block_is_read_whole_and_no_start_of_it_is_read((titles, block) in sloppy_block(), cut in 1..1000usize) {
+        prop_assert_eq!(titles_in(&block), Some(titles));
+        let start = &block[..block.floor_char_boundary(1 + cut % (block.len() - 1))];
+        prop_assert_eq!(titles_in(start), None);
     }
 }
 
@@ -160,13 +291,13 @@ fn an_answer_that_is_no_result_says_why() {
         let hold = outcome.hold.unwrap();
         format!("{} after {}: {}", hold.kind, outcome.launched, hold.reason)
     });
-    assert_snapshot!(reasons.join("\n"), @"
-    PRIMARY_REVIEW_UNAVAILABLE after 2: The reviewer reviewer failed (malformed): its answer has no ROUTING block for this attempt.
-    PRIMARY_REVIEW_UNAVAILABLE after 2: The reviewer reviewer failed (malformed): `MAYBE` is not a verdict of the code-review gate.
+    assert_snapshot!(reasons.join("\n"), @r#"
+    PRIMARY_REVIEW_UNAVAILABLE after 2: The reviewer reviewer failed (malformed): its answer has no ROUTING block for this attempt. It must end with one such block, unquoted, that has a `verdict:` line and the `attempt:` line from the prompt.
+    PRIMARY_REVIEW_UNAVAILABLE after 2: The reviewer reviewer failed (malformed): `MAYBE` is not a verdict here. The verdict must be `APPROVED`, `REJECTED` or `BLOCKED`.
     USER_DECISION_REQUIRED after 1: The reviewer reviewer needs a decision: it could not review. Unreadable. No diff.
     USER_DECISION_REQUIRED after 1: The reviewer reviewer needs a decision: it asks for a wider scope (scope_expansion). More; B Please.
-    PRIMARY_REVIEW_UNAVAILABLE after 2: The reviewer reviewer failed (malformed): its findings block cannot be read: expected value at line 2 column 15.
-    ");
+    PRIMARY_REVIEW_UNAVAILABLE after 2: The reviewer reviewer failed (malformed): its findings block cannot be read: it ends before every string and bracket is closed. The block must hold one whole JSON object, `{"findings": [...]}`, with an object for each finding.
+    "#);
     let within = r#"{"contractDisposition": "in_scope"}"#;
     assert_eq!(status_of(&answer(within, "APPROVED")), Status::Approved);
 }
@@ -180,7 +311,10 @@ fn a_corrector_says_that_it_is_complete_or_blocked() {
         let outcome = story.world.pursue(dispatch(Step::Correction1, None), |_| fate.clone()).unwrap();
         outcome.hold.map_or("corrected".to_owned(), |hold| format!("{}: {}", hold.kind, hold.reason))
     };
-    let complains = Ends(Ending { diagnostics: "a\nbroken\n".to_owned(), ..completed("Left.".to_owned(), 2) }.into());
+    let complains = Ends(
+        Ending { diagnostics: "It is\nbroken\n    at main (a.js:1)\n".to_owned(), ..completed("Left.".to_owned(), 2) }
+            .into(),
+    );
     let results = [
         told(Format::Text, says("", "completed")),
         told(Format::Text, says("Which one?", "BLOCKED")),
@@ -193,11 +327,11 @@ fn a_corrector_says_that_it_is_complete_or_blocked() {
     assert_snapshot!(results.join("\n"), @"
     corrected
     USER_DECISION_REQUIRED: The corrector corrector needs a decision: Which one?
-    ESSENTIAL_HOLD: The corrector corrector failed (malformed): `APPROVED` is not a corrector's verdict.
+    ESSENTIAL_HOLD: The corrector corrector failed (malformed): `APPROVED` is not a verdict here. The verdict must be `COMPLETE` or `BLOCKED`.
     corrected
     corrected
     ESSENTIAL_HOLD: The corrector corrector failed (transient): it exited with code 1: it printed no report.
-    ESSENTIAL_HOLD: The corrector corrector failed (transient): it exited with code 2: broken.
+    ESSENTIAL_HOLD: The corrector corrector failed (transient): it exited with code 2: It is broken.
     ");
 }
 

@@ -80,7 +80,7 @@ pub fn routing(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let mut world = World::new(settings(OnTimeout::Retry, 1));
     if review(&mut world.clone(), &text).status == Status::Approved {
-        assert!(text.contains("<!--") && text.to_ascii_lowercase().contains("routing"));
+        assert!(text.contains(['<', '＜']) && text.to_ascii_lowercase().contains("routing"));
     }
     let fate = |job: &Job| match job.step {
         Some(Step::Initial) => Fate::Disappoints,
