@@ -15,6 +15,7 @@ mod modes;
 mod pidex;
 mod processes;
 mod reference;
+mod replies;
 mod salvage;
 mod stores;
 mod support;
