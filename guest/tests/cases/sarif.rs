@@ -323,6 +323,7 @@ fn a_notification_is_a_finding_a_failed_scan_or_nothing() {
         (1, false, eslint("Unused eslint-disable directive.", "a b.rs"), 1),
         (0, true, said("warning", "Syntax error at line b.py:4:\n `)` was unexpected"), 1),
         (0, true, said("warning", "Syntax error at line legacy.py:4:\n `)` was unexpected"), 1),
+        (2, true, said("warning", "Syntax error at line legacy.py:4:\n `)` was unexpected"), 2),
         (0, true, said("warning", "Timeout when running r on api/b.py:"), 2),
         (0, true, said("warning", "Timeout when running r on old.py:"), 1),
         (0, true, said("error", "Out of memory."), 2),
@@ -340,7 +341,8 @@ fn a_notification_is_a_finding_a_failed_scan_or_nothing() {
     Status::ChangesRequested F-1 active High a b.rs:11 "ESL0999: Unused eslint-disable directive."
     Status::ChangesRequested F-1 active High api/b.py:4 "Syntax error at line b.py:4: `)` was unexpected"
     Status::Approved
-    failed (transient): its report says that the scan did not succeed: Timeout when running r on api/b.py:.
+    failed (transient): it exited with code 2: it printed no report.
+    failed (transient): its report says that the scan did not succeed: Timeout when running r on api/b.py.
     Status::Approved
     failed (transient): its report says that the scan did not succeed: Out of memory.
     failed (transient): its report says that the scan did not succeed: Rule parse error: no pattern.

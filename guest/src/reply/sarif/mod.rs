@@ -54,7 +54,11 @@ pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
         // SARIF leaves the results out when the tool could not scan.
         let mut results = run.results().ok_or_else(|| no_report(hearing))?.peekable();
         // A nonzero exit means findings or a crash, so it needs a problem to be believed.
-        has_scanned |= hearing.ending.exit_code == Some(0) || results.peek().is_some() || !in_code.is_empty();
+        has_scanned |= match hearing.ending.exit_code {
+            Some(0) => true,
+            Some(1) => results.peek().is_some() || !in_code.is_empty(),
+            _ => results.peek().is_some(),
+        };
         let mut add = |problem: Problem| {
             // One more than the limit is enough to have the report refused.
             if findings.len() <= FINDINGS_MAX {
@@ -94,7 +98,11 @@ fn problems_in_code(hearing: &Hearing, run: &Run, blamer: &Blamer) -> Result<Vec
     let causes = if fatal.is_empty() { in_code.into_iter().chain(other).collect() } else { fatal };
     let said: Vec<_> =
         causes.into_iter().map(|notification| notification.problem.message).chain(run.exit_remarks()).collect();
-    let said = if said.is_empty() { complaint(&hearing.ending.diagnostics) } else { Some(said.join("; ")) };
+    let said = if said.is_empty() {
+        complaint(&hearing.ending.diagnostics)
+    } else {
+        Some(said.join("; ").trim_end_matches(':').to_owned())
+    };
     let said = said.map(|said| format!(": {said}")).unwrap_or_default();
     Err(Unusable::Failed(format!("its report says that the scan did not succeed{said}")))
 }
