@@ -73,7 +73,7 @@ class Host:
                 export, receiver = f"[method]{resource}.{method}", [self.resources[resource]]
             case _:
                 export, receiver = path[0], []
-        exports = self.instance.get_export_index(self.store, f"review-budget:policy/{interface}@0.1.0")
+        exports = self.instance.get_export_index(self.store, f"review-budget:policy/{interface}@0.2.0")
         index = self.instance.get_export_index(self.store, export, exports)
         function = index and self.instance.get_func(self.store, index)
         if not function:

@@ -31,7 +31,7 @@ class Fields(Record):
 
 
 def call(interface: str, name: str, *arguments: Any) -> Any:
-    exports = policy.get_export_index(store, f"review-budget:policy/{interface}@0.1.0")
+    exports = policy.get_export_index(store, f"review-budget:policy/{interface}@0.2.0")
     index = policy.get_export_index(store, name, exports)
     function = index and policy.get_func(store, index)
     assert function, name

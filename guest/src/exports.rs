@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::bindings::exports::review_budget::policy::{documents, lifecycle, naming, output, stops};
+use crate::bindings::exports::review_budget::policy::{changes, documents, lifecycle, naming, output, stops};
 use crate::error::Result;
 use crate::wit::*;
 use crate::{Plan, Secrets, Survey, Transcript, archive, ledger};
@@ -29,9 +29,11 @@ impl lifecycle::Guest for Component {
     fn require_person(caller: Caller) -> Result<()> {
         crate::require_person(caller)
     }
+}
 
-    fn withhold(scope: Scope, files: Vec<TouchedFile>) -> Vec<Withholding> {
-        crate::withhold(&scope, &files)
+impl changes::Guest for Component {
+    fn withhold(scope: Scope, edits: Vec<Edit>) -> Vec<bool> {
+        crate::withhold(&scope, &edits)
     }
 }
 
@@ -54,6 +56,10 @@ impl lifecycle::GuestPlan for RefCell<Plan> {
 
     fn journal(&self, after: u32) -> Result<Vec<Event>> {
         self.borrow().journal(after)
+    }
+
+    fn archived(&self) -> Result<Vec<ArchiveItem>> {
+        self.borrow().archived()
     }
 
     fn admit(&self, identity: Identity) -> Admission {
@@ -116,10 +122,6 @@ impl naming::Guest for Component {
 
     fn remote_name(url: String) -> String {
         crate::remote_name(&url)
-    }
-
-    fn choose_base(branches: Branches) -> Option<Vec<String>> {
-        crate::choose_base(&branches)
     }
 
     fn registry_root(entry: Vec<u8>, id: String, archives: String) -> Result<String> {

@@ -5,7 +5,6 @@
 //! exploration and the fuzzers can run natively. Hosts always load the component.
 
 mod authority;
-mod base;
 mod change;
 mod clock;
 mod documents;
@@ -20,7 +19,6 @@ mod output;
 mod prompt;
 mod providers;
 mod reply;
-mod scope;
 mod settings;
 mod stops;
 mod text;
@@ -28,13 +26,12 @@ mod usage;
 mod words;
 
 pub use authority::{Survey, choose_authority, registry_root};
-pub use base::choose_base;
+pub use change::withhold;
 pub use documents::{archive, ledger, spec};
 pub use engine::{Plan, require_person};
 pub use names::{branch_plan, plan_id, project_key, remote_name, successor_id};
 pub use output::Transcript;
 pub use providers::built_in_providers;
-pub use scope::withhold;
 pub use stops::{after_stop, before_stop};
 pub use text::secrets::Secrets;
 
@@ -47,17 +44,22 @@ mod bindings {
 pub mod wit {
     use crate::bindings::exports::review_budget::policy;
     pub use policy::actions::{
-        Action, Append, Audit, Diff, Job, Launch, Reply, SalvageCommit, Snapshot, SnapshotRequest, Source, Span,
-        TextFile, TouchedFile, Turn,
+        Action, Append, Audit, Job, Launch, Reply, Restoration, SalvageCommit, Snapshot, SnapshotRequest, Source, Span,
+        TextFile, Turn,
+    };
+    pub use policy::changes::{
+        Branches, ContentDiff, ContentPair, DiffRequest, Difference, Edit, EditKind, FileMode, Revision, Scope, Version,
     };
     pub use policy::documents::{ArchiveItem, Entry};
-    pub use policy::lifecycle::{Admission, Identity, Provenance, Withholding};
-    pub use policy::naming::{Branches, Candidate, Contents, PlanName};
+    pub use policy::lifecycle::{Admission, Identity, Provenance};
+    pub use policy::naming::{Candidate, Contents, PlanName};
     pub use policy::output::{Channel, Exit, Progress};
-    pub use policy::reports::{Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, Outcome, Status};
+    pub use policy::reports::{
+        Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut, Omission, Outcome, Status,
+    };
     pub use policy::requests::{
-        Caller, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request, Resume, Run,
-        Scope, Settings, Succession, Workspace,
+        Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request,
+        Resume, Run, Settings, Succession, Workspace,
     };
     pub use policy::stops::{LastStop, Response, StopReview, Stopping};
     pub use policy::types::{

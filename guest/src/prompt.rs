@@ -60,6 +60,8 @@ pub struct Brief {
     /// The part of the change that is newer than an earlier plan's approval.
     pub unapproved: Option<Rc<Change>>,
     pub correction: Since,
+    /// The earlier reviews were of other work, or nothing shows which part they saw.
+    pub is_new_work: bool,
     pub spec: Option<(String, String)>,
     pub findings: Vec<Finding>,
     pub verify_failures: Vec<Finding>,
@@ -80,6 +82,13 @@ impl Brief {
         let mut page = Page { prompt: Prompt { text: String::new(), attachment: None }, token, exchange };
         page.paragraph(charge(self.gate, role));
         page.paragraph(round(self.step, role));
+        if self.step != Step::Initial && role == Role::Reviewer {
+            page.paragraph(if self.is_new_work {
+                include_str!("../prompts/round/new-work.md")
+            } else {
+                include_str!("../prompts/round/no-fresh-review.md")
+            });
+        }
         if self.step == Step::Review2 && role == Role::Reviewer {
             page.paragraph(include_str!("../prompts/round/last.md"));
         }
@@ -160,11 +169,11 @@ impl Page<'_> {
 
     fn diff(&mut self, heading: &str, change: &Change) {
         self.paragraph(&format!("## {heading}"));
-        let patch = change.shown();
+        let patch = change.patch();
         if self.prompt.text.len() + patch.len() <= INLINE_BYTES_MAX {
-            return self.material(&patch);
+            return self.material(patch);
         }
-        self.prompt.attachment.get_or_insert_default().extend(["# ", heading, "\n", &patch]);
+        self.prompt.attachment.get_or_insert_default().extend(["# ", heading, "\n", patch]);
         let files = change.files();
         self.paragraph(&format!(
             "This diff covers {} and is too large to show here. Read all of it, in parts if need be, from this file:\n{}/{}/change.diff",
@@ -173,7 +182,7 @@ impl Page<'_> {
             self.token
         ));
         if files.len() <= FILES_LISTED_MAX {
-            self.material(&files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join("\n"));
+            self.material(&files.iter().map(|file| file.difference.path().in_patch("")).collect::<Vec<_>>().join("\n"));
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::change::Exclusions;
 use crate::error::{Result, refuse};
 use crate::failure::WAIT_MS_DEFAULT;
 use crate::history::detail::Route;
 use crate::providers::{self, BUILT_IN};
-use crate::scope::Exclusion;
 use crate::wit::{ErrorCode, Format, Gate, GateSettings, Limits, OnTimeout, Provider, Role, Settings};
 
 const TIMEOUT_MS_DEFAULT: u64 = 30 * 60 * 1000;
@@ -34,8 +34,12 @@ impl Settings {
     pub fn check_ready(self) -> Result<()> {
         let settings = self.in_lower_case();
         settings.check()?;
-        let gates = if settings.gates.is_empty() { &[Gate::CodeReview][..] } else { &settings.gates };
-        gates.iter().try_for_each(|gate| settings.primary_route(*gate, Role::Reviewer).map(drop))
+        settings.required_gates().iter().try_for_each(|gate| settings.primary_route(*gate, Role::Reviewer).map(drop))
+    }
+
+    /// The gates that must approve a change.
+    pub(crate) fn required_gates(&self) -> &[Gate] {
+        if self.gates.is_empty() { &[Gate::CodeReview] } else { &self.gates }
     }
 
     /// Providers' names ignore letter case.
@@ -61,8 +65,11 @@ impl Settings {
             }
         }
         self.verify_limits().check("a verify command")?;
-        for pattern in self.workspace.iter().flat_map(|workspace| &workspace.scope.exclude) {
-            Exclusion::parse(pattern)?;
+        if let Some(workspace) = &self.workspace {
+            Exclusions::parse(&workspace.scope.exclude)?;
+        }
+        if self.base.is_some() && !self.is_versioned() {
+            refuse!(ConfigurationInvalid, "a base can take effect only in a git repository with a commit");
         }
         if self.verify.iter().any(|command| command.trim().is_empty()) {
             refuse!(ConfigurationInvalid, "a verify command is empty, so it would check nothing");

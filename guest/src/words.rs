@@ -1,7 +1,7 @@
 //! How enums are spelled in rows, prompts and documents. The spellings are part of the stored
 //! format, so they are written out here and not derived from Rust names.
 
-use crate::wit::{FindingState, Gate, HoldKind, Role, Severity, Step};
+use crate::wit::{EditKind, FindingState, Gate, HoldKind, Omission, Role, Severity, Step};
 
 pub trait Word: Copy + Sized + 'static {
     const ALL: &[Self];
@@ -87,6 +87,24 @@ words!(HoldKind {
     UserDecisionRequired = "USER_DECISION_REQUIRED",
     WriteFence = "WRITE_FENCE",
     Deferred = "DEFERRED",
+});
+
+words!(Omission {
+    Binary = "binary",
+    Secret = "secret",
+    Excluded = "excluded",
+    Submodule = "submodule",
+    Overlooked = "overlooked",
+    Reserved = "reserved",
+    Report = "report",
+});
+
+words!(EditKind {
+    Added = "added",
+    Modified = "modified",
+    Removed = "removed",
+    Nested = "nested",
+    Overlooked = "overlooked",
 });
 
 impl Step {

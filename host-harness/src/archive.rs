@@ -1,5 +1,6 @@
 //! The archive's folder: `items/`, `index.md`, `details/` and `resolved/`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -25,20 +26,35 @@ impl Archive<'_> {
 
     pub fn add(&self, items: &[ArchiveItem]) -> Result<()> {
         let _locks = self.lock()?;
-        let names = [self.names("items")?, self.names("resolved")?].concat();
-        let known: std::collections::HashSet<_> = names.iter().filter_map(|name| name.get(..ID_BYTES)).collect();
         let mut files = Vec::new();
-        for item in items.iter().filter(|item| !known.contains(item.id.as_str())) {
+        for item in self.missing(items)? {
             files.extend(item.details.as_ref().map(|details| (self.details(&item.id), details.as_bytes())));
-            files.push((self.folder.join("items").join(&item.file_name), item.text.as_bytes()));
+            let part = if self.resolution(&item.id).exists() { "resolved" } else { "items" };
+            files.push((self.folder.join(part).join(&item.file_name), item.text.as_bytes()));
+        }
+        if files.is_empty() && self.has_whole_index()? {
+            return Ok(());
         }
         self.harness.write_in_project(&files)?;
         self.write_index()
     }
 
-    /// An item that cannot be read is listed as that, and hides no other.
-    pub fn entries(&self) -> Result<Vec<Entry>> {
+    /// The items that have no file, each once.
+    fn missing<'a>(&self, items: &'a [ArchiveItem]) -> Result<Vec<&'a ArchiveItem>> {
+        let names = [self.names("items")?, self.names("resolved")?].concat();
+        let mut known: HashSet<_> = names.iter().filter_map(|name| name.get(..ID_BYTES)).collect();
+        Ok(items.iter().filter(|item| known.insert(&item.id)).collect())
+    }
+
+    /// The items on disk, and those that only the histories still have. One that cannot be read is
+    /// listed as that, and hides no other.
+    pub fn entries(&self, recorded: &[ArchiveItem]) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
+        for item in self.missing(recorded)? {
+            let entry =
+                self.harness.policy.read_item(item.text.as_bytes(), item.details.as_ref().map(String::as_bytes))??;
+            entries.push(Entry { open: !self.resolution(&item.id).exists(), ..entry });
+        }
         for part in ["items", "resolved"] {
             for name in self.names(part)? {
                 let text = durable::read(&self.folder.join(part).join(&name))?.unwrap_or_default();
@@ -69,15 +85,23 @@ impl Archive<'_> {
         let _locks = self.lock()?;
         let is_named = |name: &String| name.get(..ID_BYTES).is_some_and(|start| start.eq_ignore_ascii_case(id));
         match self.names("items")?.into_iter().find(is_named) {
-            Some(name) => durable::rename(
-                &self.folder.join("items").join(&name),
-                &self.folder.join("resolved").join(&name),
-                Access::Usual,
-            )?,
+            Some(name) => {
+                let [from, to] = ["items", "resolved"].map(|part| self.folder.join(part).join(&name));
+                self.harness.refuse_foreign_link(&to)?;
+                durable::replace(&self.resolution(&name[..ID_BYTES]), b"", Access::Private)?;
+                durable::rename(&from, &to, Access::Usual)?;
+            }
             None if self.names("resolved")?.iter().any(is_named) => {}
             None => return Err(Error::NotFound { kind: "archive item", name: id.to_owned() }),
         }
         self.write_index()
+    }
+
+    /// A crash may have come between an item and the index.
+    fn has_whole_index(&self) -> Result<bool> {
+        let Some(index) = durable::read(&self.folder.join("index.md"))? else { return Ok(false) };
+        let lines = String::from_utf8_lossy(&index).lines().filter(|line| line.starts_with("| TBR-")).count();
+        Ok(lines == self.names("items")?.len())
     }
 
     fn write_index(&self) -> Result<()> {
@@ -95,6 +119,11 @@ impl Archive<'_> {
         let mut names = durable::names_in(&self.folder.join(part))?;
         names.retain(|name| name.starts_with("TBR-") && name.ends_with(".md"));
         Ok(names)
+    }
+
+    /// Exists once the item is resolved. It lies in the state folder, which `git clean` spares.
+    fn resolution(&self, id: &str) -> PathBuf {
+        self.harness.state_for("resolved").join(id)
     }
 
     fn details(&self, id: &str) -> PathBuf {

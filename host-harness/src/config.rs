@@ -10,10 +10,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::clock;
 use crate::error::{Error, Result};
 use crate::wit::{self, Format, Gate, OnTimeout};
 use crate::words::Word;
-use crate::{clock, durable};
 
 pub const FILE_NAME: &str = ".review-budget.toml";
 const BYTES_MAX: usize = 1 << 20;
@@ -22,10 +22,12 @@ const BYTES_MAX: usize = 1 << 20;
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The gates that `run` drives. The default is `code-review`.
+    /// The gates that must approve a change. The default is `code-review`.
     pub(crate) gates: Vec<Choice<Gate>>,
     /// Where agents run, and how the project's root is found.
     pub(crate) mode: Choice<Mode>,
+    /// The branch that changes are measured from. The default is `origin`'s, else `main`, `master`, `trunk` or `develop`.
+    pub(crate) base: Option<String>,
     /// The plan document: what the critic reviews, and where salvage reads `status`.
     pub(crate) spec: Option<String>,
     /// Shell commands that must pass before a review can approve.
@@ -111,11 +113,7 @@ pub(crate) struct GateConfig {
 }
 
 impl Config {
-    pub(crate) fn load(path: &Path) -> Result<Option<Self>> {
-        durable::read(path)?.map(|bytes| Self::parse(&bytes, path)).transpose()
-    }
-
-    fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+    pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let config: Self = parse_toml(bytes, path)?;
         if !config.wrapper.is_empty() && config.mode.0 != Mode::HardenedPipeline {
             let suggestion = "set `mode = \"hardened-pipeline\"`, or remove `wrapper`".to_owned();

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{IoContext, Result};
 
 /// Just past the largest input that the component takes, so that it can name the limit.
-pub const READ_BYTES_MAX: u64 = (32 << 20) + 1;
+pub const READ_BYTES_MAX: u64 = (64 << 20) + 1;
 
 /// The smallest page. A kill can end a write where one page meets the next, and nowhere else.
 const PAGE_BYTES: u64 = 4096;
@@ -115,6 +115,17 @@ pub fn replace_all(files: &[(PathBuf, &[u8])], access: Access) -> Result<()> {
         }
     }
     folders.iter().try_for_each(|folder| sync_folder(folder).or_cannot("sync", folder))
+}
+
+/// Gives a finished file its name, durably.
+pub fn publish(file: tempfile::NamedTempFile, path: &Path) -> Result<()> {
+    let publish = || {
+        file.as_file().sync_data()?;
+        checkpoint()?;
+        file.persist(path)?;
+        sync_folder(parent(path))
+    };
+    publish().or_cannot("write", path)
 }
 
 pub fn rename(from: &Path, to: &Path, access: Access) -> Result<()> {

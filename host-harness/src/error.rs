@@ -39,11 +39,12 @@ pub enum Error {
     #[error("no branch is checked out here, so there is no default plan")]
     NoBranch,
 
-    #[error("the base `{0}` does not exist or shares no history with HEAD")]
-    NoBase(String),
+    #[error("git {0} is too old to show a change faithfully")]
+    OldGit(String),
 
-    #[error("there is no main, master, trunk or develop branch to measure the change from")]
-    UnknownBase,
+    /// A branch could aim it at any file of the user's.
+    #[error("{} is a symbolic link in the repository that leads to no file of it", .0.display())]
+    ForeignLink(PathBuf),
 
     #[error("the branch `{0}` is no longer checked out, so its review stopped")]
     BranchLeft(String),

@@ -1,11 +1,14 @@
 //! A project, its configuration and its store: all that a session needs.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
-use crate::config::{self, Config, Mode};
+use crate::config::{Config, Mode};
+use crate::config_file::ConfigFile;
+use crate::durable::{self, Access};
 use crate::error::{Error, Result};
 use crate::git::Repository;
-use crate::layout::{resolved, state_folder};
+use crate::layout::state_folder;
 use crate::locate::Purpose;
 use crate::options::Options;
 use crate::policy::Policy;
@@ -23,7 +26,7 @@ pub struct Harness {
     pub(crate) name: String,
     pub(crate) key: String,
     pub(crate) config: Config,
-    pub(crate) config_path: PathBuf,
+    pub(crate) config_file: ConfigFile,
     pub(crate) state: PathBuf,
     pub(crate) files: Files,
     pub(crate) database: Option<Box<dyn Database>>,
@@ -43,7 +46,8 @@ impl Harness {
         if options.project_id.is_some() {
             project = project.registered(&policy, &state, options.project_id.as_deref())?;
         }
-        let (config, config_path) = load_config(&options, &project)?;
+        let config_file = ConfigFile::find(&options, &project)?;
+        let config = config_file.parse()?;
         if config.mode() == Mode::ProjectPipeline && project.registration.is_none() {
             project = project.registered(&policy, &state, config.project_id.as_deref())?;
         }
@@ -52,7 +56,7 @@ impl Harness {
         let files = Files::new(&policy, &state, &name, &key);
         let shared_name = || postgres::shared_name(&policy, &project, &config);
         let database = address.map(|address| postgres::open(&address, &shared_name, &options.interrupt)).transpose()?;
-        Ok(Self { options, policy, project, name, key, config, config_path, state, files, database })
+        Ok(Self { options, policy, project, name, key, config, config_file, state, files, database })
     }
 
     pub fn policy(&self) -> &Policy {
@@ -64,7 +68,23 @@ impl Harness {
     }
 
     pub fn config_path(&self) -> Option<&Path> {
-        Some(self.config_path.as_path()).filter(|path| path.exists())
+        self.config_file.text.is_some().then_some(&self.config_file.path)
+    }
+
+    /// The configuration as it was read, for a person to agree to. `None` if there is no such file.
+    pub fn config_text(&self) -> Option<String> {
+        self.config_file.text.as_ref().map(|text| String::from_utf8_lossy(text).into_owned())
+    }
+
+    /// Records that a person accepts that text, although a branch's commits brought it.
+    pub fn agree_to_config(&self) -> Result<()> {
+        self.require_person()?;
+        durable::replace(&self.config_file.agreement(&self.state_for("agreed")), b"", Access::Private)
+    }
+
+    /// What stops the sessions of this harness when it is set.
+    pub fn interrupt(&self) -> &AtomicBool {
+        &self.options.interrupt
     }
 
     pub fn caller(&self) -> Caller {
@@ -132,19 +152,4 @@ impl Harness {
             self.project.repository.as_ref().ok_or_else(|| Error::NotRepository(self.project.tree.clone()))?;
         if repository.has_commit { Ok(repository) } else { Err(Error::NoCommits) }
     }
-}
-
-fn load_config(options: &Options, project: &Project) -> Result<(Config, PathBuf)> {
-    if let Some(path) = &options.config {
-        let path = resolved(&options.folder.join(path));
-        let missing = || Error::Config {
-            path: path.clone(),
-            problem: "there is no such file".to_owned(),
-            suggestion: Some("check the path after --config".to_owned()),
-        };
-        return Ok((Config::load(&path)?.ok_or_else(missing)?, path));
-    }
-    let [own, shared] = [&project.tree, &project.root].map(|folder| folder.join(config::FILE_NAME));
-    let path = if own.exists() || !shared.exists() { own } else { shared };
-    Ok((Config::load(&path)?.unwrap_or_default(), path))
 }

@@ -41,6 +41,15 @@ impl Harness {
         self.archive().folder
     }
 
+    /// Refuses a path that a branch could aim at any file of the user's, to read or to write.
+    pub(crate) fn refuse_foreign_link(&self, path: &Path) -> Result<()> {
+        let Some(repository) = &self.project.repository else { return Ok(()) };
+        match links_in(path).into_iter().find(|link| repository.tracks(link)) {
+            Some(link) if !repository.tracks(&resolved(path)) => Err(Error::ForeignLink(link)),
+            _ => Ok(()),
+        }
+    }
+
     /// Where a report goes unless the user says otherwise.
     pub fn report_path(&self) -> PathBuf {
         self.state.join("reports").join(format!("{}.html", self.key))
@@ -85,4 +94,20 @@ pub(crate) fn resolved(path: &Path) -> PathBuf {
     let known =
         path.ancestors().find_map(|ancestor| Some((ancestor.canonicalize().ok()?, path.strip_prefix(ancestor).ok()?)));
     known.map_or_else(|| path.to_owned(), |(start, rest)| start.components().chain(rest.components()).collect())
+}
+
+/// The symbolic links that are followed on the way to a path, each by the name that it really has.
+pub(crate) fn links_in(path: &Path) -> Vec<PathBuf> {
+    let (mut links, mut pending) = (Vec::new(), vec![path.to_owned()]);
+    while let Some(path) = pending.pop() {
+        for (step, target) in path.ancestors().filter_map(|step| Some((step, step.read_link().ok()?))) {
+            let folder = resolved(step.parent().unwrap_or(step));
+            let link = folder.join(step.file_name().unwrap_or_default());
+            if !links.contains(&link) {
+                links.push(link);
+                pending.push(folder.join(target));
+            }
+        }
+    }
+    links
 }

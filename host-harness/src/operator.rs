@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::harness::Harness;
 use crate::locate::{Located, Purpose};
 use crate::lock::Lock;
-use crate::session::{Progress, Session};
+use crate::session::Session;
 use crate::store::pidex_lock::{self, State};
 use crate::wit::{ErrorCode, Goal, PlanName};
 
@@ -131,12 +131,6 @@ impl Harness {
 
     /// Puts back the files that a write fence hold lists.
     pub fn restore(&self, plan: Option<&str>, apply: bool) -> Result<Repair> {
-        let mut warnings = Vec::new();
-        let outcome = self.pursue(plan, Goal::Restore(apply), &mut |progress| {
-            if let Progress::Warning(warning) = progress {
-                warnings.push(format!("{warning}."));
-            }
-        })?;
-        Ok(Repair { steps: [outcome.notes, warnings].concat() })
+        Ok(Repair { steps: self.pursue(plan, Goal::Restore(apply), &mut |_| {})?.notes })
     }
 }

@@ -107,7 +107,6 @@ impl Policy {
         fn successor_id => call_successor_id(first: &str, place: u32) -> String;
         fn project_key => call_project_key(path: &str) -> String;
         fn remote_name => call_remote_name(url: &str) -> String;
-        fn choose_base => call_choose_base(branches: &Branches) -> Option<Vec<String>>;
         fn registry_root => call_registry_root(entry: &[u8], id: &str, archives: &str) -> Answer<String>;
         fn choose_authority => call_choose_authority(project: &str, candidates: &[Candidate]) -> Answer<Option<u32>>;
     });
@@ -124,7 +123,10 @@ impl Policy {
         fn check_settings => call_check_settings(settings: &Settings) -> Answer<()>;
         fn built_in_providers => call_built_in_providers() -> Vec<String>;
         fn require_person => call_require_person(caller: Caller) -> Answer<()>;
-        fn withhold => call_withhold(scope: &Scope, files: &[TouchedFile]) -> Vec<Withholding>;
+    });
+
+    exports!(review_budget_policy_changes {
+        fn withhold => call_withhold(scope: &Scope, edits: &[Edit]) -> Vec<bool>;
     });
 
     exports!(review_budget_policy_stops {
@@ -204,6 +206,7 @@ impl Plan {
         fn seal => call_seal(provenance: &Provenance) -> Answer<()>;
         fn intact_length => call_intact_length() -> Answer<u64>;
         fn journal => call_journal(after: u32) -> Answer<Vec<Event>>;
+        fn archived => call_archived() -> Answer<Vec<ArchiveItem>>;
         fn admit => call_admit(identity: &Identity) -> Admission;
         fn begin => call_begin(request: &Request) -> Answer<()>;
         fn next => call_next(reply: &Reply, now: Moment) -> Answer<Turn>;

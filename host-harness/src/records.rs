@@ -10,7 +10,7 @@ use crate::lock::Lock;
 use crate::process::AttemptFolder;
 use crate::session::{PLAN_PATIENCE, Session};
 use crate::store::Stored;
-use crate::wit::{Entry, Event, Goal, Outcome, PlanName, Settings};
+use crate::wit::{ArchiveItem, Entry, Event, Goal, Outcome, PlanName, Settings};
 
 /// What an attempt was given and what it printed, with secrets masked.
 pub struct AttemptLog {
@@ -87,7 +87,15 @@ impl Harness {
     }
 
     pub fn archived(&self) -> Result<Vec<Entry>> {
-        self.archive().entries()
+        self.archive().entries(&self.recorded_items()?)
+    }
+
+    /// What the histories show to be archived. A plan that cannot be read hides no other's.
+    fn recorded_items(&self) -> Result<Vec<ArchiveItem>> {
+        let of_plan = |id: &String| {
+            Ok::<_, Error>(Session::open_named(self, self.exact_name(id)?, Purpose::Glance)?.plan.archived()??)
+        };
+        Ok(self.store().mentioning("TBR-")?.iter().filter_map(|id| of_plan(id).ok()).flatten().collect())
     }
 
     pub fn deferred(&self) -> Result<Vec<Entry>> {
@@ -98,6 +106,11 @@ impl Harness {
     pub fn resolve(&self, id: &str) -> Result<()> {
         self.require_person()?;
         if id.to_lowercase().starts_with("tbr-") {
+            let mut item = self.recorded_items()?;
+            item.retain(|item| item.id.eq_ignore_ascii_case(id));
+            if !item.is_empty() {
+                self.archive().add(&item)?;
+            }
             return self.archive().resolve(id);
         }
         // A session in this worktree may be about to write the ledger.

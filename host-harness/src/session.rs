@@ -71,6 +71,9 @@ impl<'h> Session<'h> {
         }
         let lock_path = harness.state_for("locks").join(format!("{}.lock", name.first));
         let lock = Lock::within(&lock_path, PLAN_PATIENCE, &name.first)?;
+        if let Ok(repository) = harness.repository_with_commit() {
+            repository.tidy_snapshots()?;
+        }
         let located = harness.locate(name, purpose)?;
         let (stored, writer) = harness.store().edit(&located.id)?;
         Ok(Self { writer: Some(writer), plan_lock: Some(lock), ..Self::over(harness, located, stored)? })
@@ -92,6 +95,7 @@ impl<'h> Session<'h> {
                 break;
             }
         }
+        let head = provenance.head.clone();
         let damage = plan.seal(&wit::Provenance { witnesses: located.witnesses.clone(), ..provenance })?.err();
         let options = &harness.options;
         // With files, PGPASSWORD is for the project's own database, which its tests may need.
@@ -111,7 +115,7 @@ impl<'h> Session<'h> {
             jobs,
             prepared: Vec::new(),
             writer: None,
-            head: None,
+            head,
             tree_lock: None,
             plan_lock: None,
         })
@@ -205,28 +209,23 @@ impl<'h> Session<'h> {
             Action::Read((path, wit::Source::Tree(tree))) => {
                 repository()?.read(&tree, &path)?.map_or(Reply::Unknown, Reply::Content)
             }
-            Action::Read((path, wit::Source::Disk)) => {
-                crate::durable::read(&harness.tree().join(path))?.map_or(Reply::Unknown, Reply::Content)
-            }
+            Action::Read((path, wit::Source::Disk)) => told(self.read_from_disk(&path)),
             Action::Write(file) => {
                 harness.write_in_project(&[(harness.tree().join(file.path), file.text.as_bytes())]).map(done)?
             }
             Action::Snapshot(request) => Reply::Captured(self.snapshot(&request, observe)?),
-            Action::Compare((span, scope)) => {
-                repository()?.compare(&harness.policy, &span, &scope)?.map_or(Reply::Unknown, Reply::Compared)
-            }
+            Action::Compare(span) => repository()?.compare(&span)?.map_or(Reply::Unknown, Reply::Compared),
+            Action::Diff(request) => Reply::Diffed(repository()?.diff(&request)?),
+            Action::Branches => Reply::Listed(repository()?.branches()?),
+            Action::Resolve(name) => repository()?.resolve(&name)?.map_or(Reply::Unknown, Reply::Resolved),
+            Action::MergeBase(revisions) => repository()?.merge_base(&revisions).map_or(Reply::Unknown, Reply::Located),
             Action::Apply(span) => told(repository()?.apply(&span).map(done)),
             Action::Discard(token) => self.discard(&token, observe),
             Action::Keep((token, span)) => Reply::Located(self.keep(&token, &span)?),
             Action::Commit(commit) => self.commit(&commit)?,
-            Action::Restore((span, paths)) => {
-                self.pin(Some(&span.after))?;
-                for path in repository()?.restore(&span, &paths)? {
-                    observe(Progress::Warning(&format!(
-                        "{path} is as in the snapshot already, or git ignores it, so it was left alone"
-                    )));
-                }
-                Reply::Done
+            Action::Restore(restoration) => {
+                self.pin(Some(&restoration.span.after))?;
+                repository()?.restore(&restoration).map(done)?
             }
         })
     }

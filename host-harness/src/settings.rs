@@ -1,11 +1,13 @@
 //! The configuration and the layout, in the component's terms.
 
+use std::path::PathBuf;
+
 use crate::archive::Archive;
 use crate::config::{Mode, Period};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::layout::{OWN_FOLDER, resolved};
-use crate::wit::{Gate, Scope, Settings, Workspace};
+use crate::wit::{Configuration, Gate, Scope, Settings, Workspace};
 use crate::words::Word;
 
 impl Harness {
@@ -16,12 +18,9 @@ impl Harness {
 
     pub(crate) fn settings(&self, may_launch: bool) -> Result<Settings> {
         let config = &self.config;
-        let spec = self
-            .options
-            .spec
-            .as_ref()
-            .map(|spec| self.options.folder.join(spec))
-            .or_else(|| Some(self.tree().join(config.spec.as_ref()?)));
+        let named = [&config.spec, &config.ledger, &config.archive].into_iter().flatten();
+        named.map(|path| self.tree().join(path)).try_for_each(|path| self.refuse_foreign_link(&path))?;
+        let in_tree = |path: PathBuf| self.relative(&resolved(&path));
         let built_in = if may_launch { self.policy.built_in_providers()? } else { Vec::new() };
         let verify_timeout_ms = config.verify_timeout.map(Period::millis);
         Ok(Settings {
@@ -32,12 +31,19 @@ impl Harness {
             verify: config.verify.clone(),
             verify_timeout_ms,
             max_wait_ms: config.max_wait.map(Period::millis),
-            spec: spec.map(|path| self.relative(&resolved(&path))),
+            spec: self.options.spec.as_ref().map(|spec| in_tree(self.options.folder.join(spec))),
+            default_spec: config.spec.as_ref().map(|spec| in_tree(self.tree().join(spec))),
+            base_branch: config.base.clone(),
             base: self.options.base.clone(),
             workspace: Some(Workspace {
                 root: self.tree().to_string_lossy().into(),
                 versioned: self.repository_with_commit().is_ok(),
                 scope: self.scope(),
+                configuration: Configuration {
+                    paths: self.inside_tree(&self.config_file.deciding_paths),
+                    digest: self.config_file.digest(),
+                    agreed: self.config_file.agreement(&self.state_for("agreed")).exists(),
+                },
                 ledger: self.relative(&self.ledger_path()),
                 exchange: self.work_folder().join("exchange").to_string_lossy().into(),
                 isolation: (config.mode() == Mode::HardenedPipeline).then(|| config.wrapper.clone()),
@@ -49,8 +55,8 @@ impl Harness {
         let archive = self.archive().folder;
         let archive =
             archive.strip_prefix(&self.project.root).map_or(archive.clone(), |inside| self.tree().join(inside));
-        // A folder that the user chose for the archive may hold other things as well.
-        let archive = if self.config.archive.is_some() && !archive.is_file() {
+        // Any folder but our own may hold other things as well.
+        let archive = if !archive.starts_with(self.tree().join(OWN_FOLDER)) && !archive.is_file() {
             Archive::PARTS.map(|part| archive.join(part)).into()
         } else {
             vec![archive]
@@ -58,7 +64,15 @@ impl Harness {
         let own_folder = self.tree().join(OWN_FOLDER);
         let ignore_file = if own_folder.is_file() { own_folder } else { own_folder.join(".gitignore") };
         let own = [ignore_file, self.ledger_path(), self.state.clone(), self.work_folder()];
-        let reserved = own.iter().chain(&archive).map(|path| self.relative(path)).filter(|path| !path.starts_with('/'));
-        Scope { exclude: self.config.exclude.clone(), reserved: reserved.collect(), byproducts: Vec::new() }
+        Scope {
+            exclude: self.config.exclude.clone(),
+            reserved: self.inside_tree(&own),
+            archive: self.inside_tree(&archive),
+            byproducts: Vec::new(),
+        }
+    }
+
+    fn inside_tree(&self, paths: &[PathBuf]) -> Vec<String> {
+        paths.iter().map(|path| self.relative(path)).filter(|path| !path.starts_with('/')).collect()
     }
 }

@@ -42,6 +42,7 @@ pub fn outcome(outcome: &Outcome, error: impl Fn(&crate::Error) -> Value) -> Val
         "gates": outcome.gates.iter().map(gate).collect::<Value>(),
         "hold": outcome.hold.as_ref().map(hold),
         "findings": outcome.findings.iter().map(finding).collect::<Value>(),
+        "left_out": outcome.left_out.iter().map(|file| json!({"path": file.path, "reason": file.reason.word()})).collect::<Value>(),
         "usage": usage(outcome.usage),
         "launched": outcome.launched,
         "notes": outcome.notes,

@@ -13,17 +13,22 @@ pub(crate) mod bindings {
 
 use self::bindings::exports::review_budget::policy;
 pub use policy::actions::{
-    Action, Append, Audit, Diff, Job, Launch, Reply, SalvageCommit, Snapshot, SnapshotRequest, Source, Span, TextFile,
-    TouchedFile, Turn,
+    Action, Append, Audit, Job, Launch, Reply, Restoration, SalvageCommit, Snapshot, SnapshotRequest, Source, Span,
+    TextFile, Turn,
+};
+pub use policy::changes::{
+    Branches, ContentDiff, ContentPair, DiffRequest, Difference, Edit, EditKind, FileMode, Revision, Scope, Version,
 };
 pub use policy::documents::{ArchiveItem, Entry};
-pub use policy::lifecycle::{Admission, Identity, Provenance, Withholding};
-pub use policy::naming::{Branches, Candidate, Contents, PlanName};
+pub use policy::lifecycle::{Admission, Identity, Provenance};
+pub use policy::naming::{Candidate, Contents, PlanName};
 pub use policy::output::{Channel, Exit, Progress};
-pub use policy::reports::{Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, Outcome, Status};
+pub use policy::reports::{
+    Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut, Omission, Outcome, Status,
+};
 pub use policy::requests::{
-    Caller, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request, Resume, Run,
-    Scope, Settings, Succession, Workspace,
+    Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request,
+    Resume, Run, Settings, Succession, Workspace,
 };
 pub use policy::stops::{LastStop, Response, StopReview, Stopping};
 pub use policy::types::{

@@ -54,6 +54,7 @@ impl Word for EndingClass {}
 impl Word for EventKind {}
 impl Word for FindingState {}
 impl Word for HoldKind {}
+impl Word for Omission {}
 impl Word for Severity {}
 impl Word for Status {}
 impl Word for Stop {}

@@ -1,5 +1,6 @@
 //! The actions that touch the tree under review, its sandboxes and the files around a job.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,10 @@ use sha2::{Digest, Sha256};
 use crate::config;
 use crate::durable::{self, Access};
 use crate::error::{Error, IoContext, Result};
+use crate::expiry;
 use crate::harness::Harness;
 use crate::layout::OWN_FOLDER;
-use crate::process::{AttemptFolder, Order, prune};
+use crate::process::{AttemptFolder, Order};
 use crate::session::{Observer, Progress, Session};
 use crate::wit::{Audit, Job, Reply, SalvageCommit, Snapshot, SnapshotRequest, Span};
 
@@ -24,10 +26,14 @@ const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 impl Harness {
     /// Our own folder gets a `.gitignore`, so that our files never show as the user's changes.
     pub(crate) fn write_in_project(&self, files: &[(PathBuf, &[u8])]) -> Result<()> {
+        let folders: BTreeSet<_> = files.iter().filter_map(|(path, _)| path.parent()).collect();
+        let links = files.iter().map(|(path, _)| path.as_path()).filter(|path| path.is_symlink());
+        folders.into_iter().chain(links).try_for_each(|path| self.refuse_foreign_link(path))?;
         for own in [self.tree(), self.project_root()].map(|root| root.join(OWN_FOLDER)) {
             if files.iter().any(|(path, _)| path.starts_with(&own))
                 && fs::metadata(own.join(".gitignore")).map_or(0, |file| file.len()) == 0
             {
+                self.refuse_foreign_link(&own.join(".gitignore"))?;
                 durable::create_folder(&own, Access::Usual)?;
                 fs::write(own.join(".gitignore"), "*\n").or_cannot("write", &own)?;
             }
@@ -54,7 +60,7 @@ impl Session<'_> {
     pub fn prepare(&mut self, mut job: Job, is_ours: bool) -> Result<Reply> {
         let (harness, folder) = (self.harness, self.folder_of(&job));
         // A killed session leaves its jobs' files. A sandbox with a diff was kept for the user.
-        for token in prune(&harness.state_for("attempts")) {
+        for token in expiry::remove_old(&harness.state_for("attempts")) {
             if !self.sandbox(&token).with_extension("diff").exists() {
                 self.discard(&token, &mut |_| {});
             }
@@ -105,7 +111,7 @@ impl Session<'_> {
 
     pub fn audit(&mut self) -> Result<Audit> {
         let harness = self.harness;
-        let mut paths = vec![harness.config_path.clone(), harness.tree().join(config::FILE_NAME)];
+        let mut paths = vec![harness.config_file.path.clone(), harness.tree().join(config::FILE_NAME)];
         paths.dedup();
         let digest = |path: &Path| match durable::read(path) {
             Ok(bytes) => bytes.map(|bytes| format!("{:x}", Sha256::digest(bytes))).unwrap_or_default(),
@@ -118,6 +124,12 @@ impl Session<'_> {
         let project_unchanged =
             harness.project.registration.as_ref().is_none_or(|registration| registration.still_holds(&harness.policy));
         Ok(Audit { project_unchanged, guarded })
+    }
+
+    pub fn read_from_disk(&self, name: &str) -> Result<Reply> {
+        let path = self.harness.tree().join(name);
+        self.harness.refuse_foreign_link(&path)?;
+        Ok(durable::read(&path)?.map_or(Reply::Unknown, Reply::Content))
     }
 
     pub fn read_artifact(&self, name: &str, token: &str) -> Result<Reply> {

@@ -61,6 +61,8 @@ fn request(goal: Goal, workspace: Option<Workspace>, format: Format) -> Request 
         max_wait_ms: None,
         spec: None,
         base: None,
+        default_spec: None,
+        base_branch: None,
         workspace,
     };
     let context = Context { argument: None, running_pi: None, pidex: None };

@@ -57,7 +57,7 @@ impl Host {
         };
         let Self { store, instance, resources } = self;
         let function = instance
-            .get_export_index(&mut *store, None, &format!("review-budget:policy/{interface}@0.1.0"))
+            .get_export_index(&mut *store, None, &format!("review-budget:policy/{interface}@0.2.0"))
             .and_then(|interface| instance.get_export_index(&mut *store, Some(&interface), &export))
             .and_then(|index| instance.get_func(&mut *store, index))
             .with_context(|| format!("the component has no {name}"))?;

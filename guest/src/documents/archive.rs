@@ -4,13 +4,12 @@
 //! refuse the whole archive. What does not fit is kept whole in a details file.
 
 use super::{Field, decode, inert, lines};
-use crate::clock::timestamp;
+use crate::change::stays_inside;
 use crate::error::{Result, refuse};
 use crate::reply::{Finding, severity};
-use crate::scope::stays_inside;
 use crate::text::json::Json;
 use crate::text::{clip, one_line, sha256, slug};
-use crate::wit::{ArchiveItem, Entry, Gate, Moment, Severity};
+use crate::wit::{ArchiveItem, Entry, Gate, Severity};
 
 const CLASSES: [&str; 5] = ["Product", "SharedContract", "Evidence", "Process", "SideEffect"];
 const REPRODUCTIONS: [&str; 4] = ["not_tested", "reproduced", "causal", "not_reproduced"];
@@ -22,7 +21,7 @@ pub(crate) fn id(plan: &str, family: &str, gate: Gate, finding_id: &str) -> Stri
     format!("TBR-{}", &sha256(format!("{plan}\0{family}\0{gate}\0{finding_id}"))[..12])
 }
 
-pub(crate) fn item(finding: &Finding, plan: &str, family: &str, now: Moment) -> ArchiveItem {
+pub(crate) fn item(finding: &Finding, plan: &str, family: &str, created: &str) -> ArchiveItem {
     let id = finding.archive_id.clone().unwrap_or_default();
     let pidex = finding.pidex.clone().unwrap_or_default();
     let mut is_whole = true;
@@ -80,7 +79,7 @@ pub(crate) fn item(finding: &Finding, plan: &str, family: &str, now: Moment) -> 
             gate = finding.gate,
             finding = finding.id,
             artifact = artifact,
-            created = timestamp(now.unix_ms),
+            created = created,
             affected = affected,
             description = description,
             reason = reason,

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::{Cost, Detail, Launch, RunResult};
 use crate::history::dispatch::Stage;
+use crate::history::for_a_row;
 use crate::history::row::{Identity, Kind};
 use crate::prompt::Brief;
 use crate::reply::Report;
@@ -33,10 +34,14 @@ impl Session {
         // Damage that the audit finds now is none of this attempt's doing.
         self.audit().await?;
         self.require_known_configuration().await?;
+        self.present().await?.map_or(Ok(()), |now| now.require_no_merge())?;
         self.take_over().await?;
         self.announce().await?;
 
         let verification = self.verify(identity).await?;
+        if self.history.gate(gate).hold().is_some() {
+            return Ok(());
+        }
         let lanes = self.settings.gate(gate).secondary;
         let is_read_only = |name: &String| self.settings.provider(name).is_ok_and(|provider| provider.is_read_only());
         let launch = Launch {
@@ -45,6 +50,7 @@ impl Session {
             role,
             route,
             subject: self.subject().await?,
+            left_out: for_a_row(self.left_out().await?),
             verification,
             guarded: self.audit().await?,
             artifact: self.intent.artifact.clone(),

@@ -1,6 +1,8 @@
 //! Gathers what the agents of a dispatch are told, and makes a job of it.
 
 use super::session::Session;
+use super::{approval, compare};
+use crate::change::Change;
 use crate::error::Result;
 use crate::history::detail::Launch;
 use crate::history::row::Identity;
@@ -21,6 +23,7 @@ impl Session {
             change: None,
             unapproved: None,
             correction: Since::NotApplicable,
+            is_new_work: false,
             findings: log.book.open().cloned().collect(),
             verify_failures: verify_failures.unwrap_or_default(),
             reported: Vec::new(),
@@ -40,21 +43,27 @@ impl Session {
         brief.spec = self.spec().await?;
         let Some(subject) = &launch.subject else { return Ok(brief) };
 
-        brief.change = self.compare(&subject.base_commit, &subject.tree).await?;
+        brief.change = compare::change(self, &subject.base_commit, &subject.tree).await?;
+        let replaces = |earlier: &Change| brief.change.as_ref().is_some_and(|change| change.replaces(earlier));
         // On another base, the difference would hold upstream's work as well.
-        if let Some((_, approved)) = approved.filter(|(_, approved)| approved.base_commit == subject.base_commit) {
-            brief.unapproved = self.compare(&approved.tree, &subject.tree).await?.filter(|change| !change.is_empty());
+        if let Some((_, approved)) = approved.filter(|(_, approved)| approved.base_commit == subject.base_commit)
+            && approval::reviewed_change(self, &approved).await?.is_some_and(|earlier| !replaces(&earlier))
+        {
+            brief.unapproved =
+                compare::change(self, &approved.tree, &subject.tree).await?.filter(|change| !change.is_empty());
         }
         if step.is_review() && step != Step::Initial {
-            brief.correction = match reviewed.filter(|reviewed| reviewed.base_commit == subject.base_commit) {
-                Some(reviewed) if reviewed.spec_digest != subject.spec_digest && reviewed.tree == subject.tree => {
-                    Since::Unknown
+            (brief.correction, brief.is_new_work) = (Since::Unknown, true);
+            if let Some(reviewed) = reviewed.filter(|reviewed| reviewed.base_commit == subject.base_commit)
+                && let Some(earlier) = approval::reviewed_change(self, &reviewed).await?
+            {
+                brief.is_new_work = replaces(&earlier);
+                let is_spec_alone = reviewed.spec_digest != subject.spec_digest && reviewed.tree == subject.tree;
+                if !is_spec_alone {
+                    let correction = compare::change(self, &reviewed.tree, &subject.tree).await?;
+                    brief.correction = correction.map_or(Since::Unknown, Since::Changed);
                 }
-                Some(reviewed) => {
-                    self.compare(&reviewed.tree, &subject.tree).await?.map_or(Since::Unknown, Since::Changed)
-                }
-                None => Since::Unknown,
-            };
+            }
         }
         Ok(brief)
     }

@@ -74,6 +74,10 @@ fn replies_to(action: &Action) -> fn(&Reply) -> bool {
         Read(_) => |reply| matches!(reply, Content(_) | Unknown),
         Snapshot(_) => |reply| matches!(reply, Captured(_)),
         Compare(_) => |reply| matches!(reply, Compared(_) | Unknown),
+        Diff(_) => |reply| matches!(reply, Diffed(_)),
+        Branches => |reply| matches!(reply, Listed(_)),
+        Resolve(_) => |reply| matches!(reply, Resolved(_) | Unknown),
+        MergeBase(_) => |reply| matches!(reply, Located(_) | Unknown),
         Keep(_) | Commit(_) => |reply| matches!(reply, Located(_)),
         Finish(_) => |_| false,
     }

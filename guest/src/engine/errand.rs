@@ -3,6 +3,7 @@
 use super::goals::{halted, require_confirmation};
 use super::hearing::Heard;
 use super::session::{Flow, Halt, Session};
+use super::trust::require_trusted_configuration;
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
@@ -20,6 +21,7 @@ impl Session {
         if request.task.trim().is_empty() {
             refuse!(ConfigurationInvalid, "the task is empty");
         }
+        require_trusted_configuration(self).await?;
         let mut outcome = Outcome { gates: Vec::new(), ..self.summary() };
         let result = self.work(&request, &mut outcome).await;
         halted(Outcome { launched: self.launched, notes: self.notes.clone(), ..outcome }, result)
@@ -74,6 +76,7 @@ impl Session {
             role: Role::Worker,
             route: self.settings.route(provider)?,
             subject: if isolated { self.subject().await? } else { None },
+            left_out: Vec::new(),
             verification: None,
             guarded: self.audit().await?,
             artifact: None,

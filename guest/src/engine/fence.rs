@@ -1,17 +1,20 @@
 //! What an agent may change: the write fence, and the way back from a sandbox.
 
+use std::collections::BTreeSet;
+
+use super::compare;
 use super::hearing::Heard;
 use super::host::failed;
+use super::losses::{self, Loss};
 use super::session::Session;
+use crate::change::{Filter, Version};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
+use crate::history::for_a_row;
 use crate::reply::Report;
 use crate::text::some_of;
 use crate::wit::{Action, Caller, Reply, Span};
-
-/// Paths are stored in rows. A hold that lists this many has made its point.
-pub const PATHS_MAX: usize = 2000;
 
 impl Session {
     /// The digests of the guarded files. Fails if the project is no longer the authority.
@@ -32,7 +35,7 @@ impl Session {
     /// The guarded files that are no longer as the plan's last attempt found them.
     pub async fn reconfigured(&mut self) -> Result<Vec<String>> {
         let guarded = self.audit().await?;
-        Ok(self.history.guarded.iter().filter(|file| !guarded.contains(file)).map(|(path, _)| path.clone()).collect())
+        Ok(self.history.guarded().iter().filter(|file| !guarded.contains(file)).map(|(path, _)| path.clone()).collect())
     }
 
     /// The fence does not cover the turns of the person's own agent, which could choose its reviewer.
@@ -78,15 +81,28 @@ impl Session {
             |entry: &(String, String)| !launch.guarded.contains(entry) && (is_known(&entry.0) || !entry.1.is_empty());
         let breached: Vec<_> = guarded.into_iter().filter(is_breach).map(|(path, _)| path).collect();
 
-        let (mut edited, mut created) = (Vec::new(), Vec::new());
-        if let Some(subject) = launch.subject.as_ref().filter(|_| !launch.role.edits() && !launch.isolated)
+        let (mut edited, mut created, mut loss) = (Vec::new(), Vec::new(), None);
+        if let Some(subject) = launch.subject.as_ref().filter(|_| !launch.isolated)
             && let Some(now) = self.present().await?
-            && let Some(since) = self.compare(&subject.tree, &now.tree).await?
         {
-            for file in since.files().iter().filter(|file| Some(&file.path) != launch.artifact.as_ref()) {
-                let list = if file.added { &mut created } else { &mut edited };
-                list.extend((list.len() < PATHS_MAX).then(|| file.path.clone()));
+            if launch.role.edits() {
+                loss = losses::wiped_change(self, &subject.base_commit, &subject.tree, &now.tree).await?;
+            } else if let Some(since) = compare::listing(self, &subject.tree, &now.tree).await? {
+                let names = |is_added: bool| {
+                    let files = since.by_path().filter(|file| file.is_added() == is_added);
+                    for_a_row(
+                        files.map(|file| file.path().name()).filter(|name| Some(name) != launch.artifact.as_ref()),
+                    )
+                };
+                (edited, created) = (names(false), names(true));
             }
+            loss = Loss::and(loss, losses::deleted_withheld(self, &subject.tree, &launch.left_out).await?);
+        }
+        if let Some(Loss { reason, paths }) = loss {
+            let mut named = BTreeSet::new();
+            let paths =
+                [paths, breached, edited].concat().into_iter().filter(|path| named.insert(path.clone())).collect();
+            return Ok(Err(Failure { created, ..Loss { reason, paths }.into_failure(self.now()) }));
         }
         Ok(match failure {
             _ if !breached.is_empty() => {
@@ -107,12 +123,11 @@ impl Session {
 
     async fn sandbox_span(&mut self, launch: &Launch) -> Result<Option<Span>> {
         let Some(subject) = launch.subject.as_ref().filter(|_| launch.isolated) else { return Ok(None) };
-        let after = self.snapshot(Some(&launch.token)).await?;
-        if !after.withheld.is_empty() && launch.role.edits() {
-            self.note(format!(
-                "Secret or excluded files are not brought back from a sandbox: {}.",
-                some_of(&after.withheld)
-            ));
+        let after = self.snapshot(Some(&launch.token), Vec::new()).await?;
+        let withheld: Vec<_> =
+            Filter::new(&self.scope()).explain(after.withheld)?.into_iter().map(|file| file.path).collect();
+        if !withheld.is_empty() && launch.role.edits() {
+            self.note(format!("Secret or excluded files are not brought back from a sandbox: {}.", some_of(&withheld)));
         }
         Ok(Some(Span { before: subject.tree.clone(), after: after.tree }))
     }
@@ -120,19 +135,27 @@ impl Session {
     /// Checks a corrector's edits in its sandbox, and applies them to the tree under review.
     async fn bring_back(&mut self, launch: &Launch) -> Result<Option<Failure>> {
         let Some(span) = self.sandbox_span(launch).await? else { return Ok(None) };
-        let Some(edits) = self.compare(&span.before, &span.after).await?.filter(|edits| !edits.is_empty()) else {
+        let Some(edits) = compare::change(self, &span.before, &span.after).await?.filter(|edits| !edits.is_empty())
+        else {
             return Ok(None);
         };
         self.audit().await?;
-        let paths = edits.files().iter().map(|file| file.path.as_str());
-        let guarded = paths.filter(|path| launch.guarded.iter().any(|(guarded, _)| guarded == path));
-        let refused: Vec<_> = guarded.chain(edits.escapes()).take(PATHS_MAX).map(str::to_owned).collect();
+        let is_guarded =
+            |version: &Version| launch.guarded.iter().any(|(path, _)| path.as_bytes() == version.path.bytes());
+        let refused = edits.files().iter().filter(|file| file.escapes() || file.difference.versions().any(is_guarded));
+        let refused = for_a_row(refused.map(|file| file.difference.path().name()));
         if !refused.is_empty() {
             let reason = format!(
                 "its patch changes review-budget's configuration or links out of the tree, and was not applied: {}",
                 some_of(&refused)
             );
             return Ok(Some(Failure { fenced: refused, ..Failure::new(Cause::Fence, reason, self.now()) }));
+        }
+        if let Some(subject) = &launch.subject
+            && let Some(loss) = losses::wiped_change(self, &subject.base_commit, &subject.tree, &span.after).await?
+        {
+            let reason = format!("its patch was not applied, since {}", loss.reason);
+            return Ok(Some(Loss { reason, ..loss }.into_failure(self.now())));
         }
         Ok(match self.ask(Action::Apply(span)).await {
             Reply::Failed(reason) => {

@@ -1,12 +1,36 @@
 //! Files what a gate leaves: findings in the archive, and reviews that are owed in the ledger.
 
+use std::collections::BTreeMap;
+
 use super::session::{Flow, Halt, Session};
+use crate::clock::timestamp;
 use crate::documents::archive;
 use crate::documents::ledger::{self, Debt, Ledger};
 use crate::error::Result;
+use crate::history::History;
 use crate::history::row::Identity;
 use crate::reply::Finding;
-use crate::wit::{Action, FindingState, Reply, Source};
+use crate::wit::{Action, ArchiveItem, FindingState, Reply, Source};
+
+/// The items of the findings that a history shows to be archived, as they were first written.
+pub fn archived_items(history: &History) -> Vec<ArchiveItem> {
+    let mut archivings = BTreeMap::new();
+    for event in &history.journal.events {
+        for finding in event.findings.iter().filter(|finding| finding.state == FindingState::Archived) {
+            archivings.entry(&finding.archive_id).or_insert(event);
+        }
+    }
+    let mut items = Vec::new();
+    for (_, log) in history.gates() {
+        let dispatches = || log.finished.iter().map(|finished| &finished.dispatch).chain(&log.open);
+        items.extend(log.book.all().iter().filter_map(|finding| {
+            let event = archivings.get(&finding.archive_id)?;
+            let identity = dispatches().map(|it| &it.identity).find(|identity| Some(identity.step) == event.step)?;
+            Some(archive::item(finding, &history.id, &identity.family, &event.time))
+        }));
+    }
+    items
+}
 
 impl Session {
     pub fn assign_archive_ids(&self, identity: &Identity, findings: &mut [Finding]) -> Vec<String> {
@@ -22,8 +46,9 @@ impl Session {
 
     pub async fn archive(&mut self, identity: &Identity, findings: &[Finding]) -> Flow<()> {
         let archived = findings.iter().filter(|finding| finding.state == FindingState::Archived);
-        let items: Vec<_> =
-            archived.map(|finding| archive::item(finding, &self.history.id, &identity.family, self.now())).collect();
+        let items: Vec<_> = archived
+            .map(|finding| archive::item(finding, &self.history.id, &identity.family, &timestamp(self.now().unix_ms)))
+            .collect();
         if !items.is_empty()
             && let Reply::Failed(reason) = self.ask(Action::Archive(items)).await
         {
@@ -31,6 +56,16 @@ impl Session {
             return Err(Halt::ArchiveBlocked);
         }
         Ok(())
+    }
+
+    /// Hands the host the plan's items again, since `git clean` takes an ignored archive along.
+    pub async fn replenish_archive(&mut self) {
+        let items = archived_items(&self.history);
+        if !items.is_empty()
+            && let Reply::Failed(reason) = self.ask(Action::Archive(items)).await
+        {
+            self.note(format!("The archive cannot be written: {reason}."));
+        }
     }
 
     /// The ledger's path and its bytes on disk, if the host keeps one.

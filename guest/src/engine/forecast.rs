@@ -1,8 +1,7 @@
 //! Says what a run is about to review, and the most that it can cost.
 
-use std::collections::BTreeSet;
-
 use super::session::Session;
+use crate::change::Omitted;
 use crate::error::Result;
 use crate::failure::ATTEMPTS_PER_GENERATION;
 use crate::wit::{Correction, Forecast, GateForecast, Role, Step};
@@ -14,13 +13,9 @@ impl Session {
         if std::mem::replace(&mut self.announced, true) || self.intent.gates.is_empty() {
             return Ok(());
         }
-        let (base, mut withheld) =
-            self.present().await?.map(|snapshot| (snapshot.base, snapshot.withheld)).unwrap_or_default();
+        let base = self.present().await?.map(|now| now.base.revisions).unwrap_or_default();
+        let left_out = self.left_out().await?.iter().map(Omitted::view).collect();
         let change = self.present_change().await?;
-        let mut named: BTreeSet<_> = withheld.iter().cloned().collect();
-        withheld.extend(
-            change.iter().flat_map(|change| change.unseen()).filter(|path| named.insert((*path).clone())).cloned(),
-        );
         let (lines_added, lines_removed) = change.as_ref().map_or((0, 0), |change| change.size());
         let (mut gates, mut most_agent_runs) = (Vec::new(), 0);
         for &gate in &self.intent.gates {
@@ -44,7 +39,7 @@ impl Session {
             files,
             lines_added,
             lines_removed,
-            withheld,
+            left_out,
             gates,
             most_agent_runs,
         });

@@ -1,5 +1,7 @@
 //! Takes one dispatch from whatever stage its rows show to its end or a hold.
 
+use super::approval;
+use super::losses::{self, Loss};
 use super::session::{Flow, Halt, Session};
 use crate::documents::{ledger, spec};
 use crate::error::Result;
@@ -9,23 +11,37 @@ use crate::history::dispatch::{Receipt, Stage};
 use crate::history::row::{Conclusion, Identity, Kind};
 use crate::reply::{Answers, Report};
 use crate::text::secrets::Secrets;
-use crate::wit::{Correction, HoldKind, OnTimeout, Role, Step};
+use crate::wit::{Caller, Correction, ErrorCode, Gate, HoldKind, OnTimeout, Role, Step};
 
 impl Session {
     pub async fn drive(&mut self, identity: &Identity) -> Flow<()> {
+        match self.advance(identity).await {
+            // A held plan may have a successor, whose history is empty.
+            Err(Halt::Error(error)) if error.code == ErrorCode::HistoryFull => {
+                let reason = "Its findings have filled the plan's history, so only a successor can go on.".to_owned();
+                Ok(self.record_hold(
+                    identity,
+                    HoldKind::EssentialHold,
+                    HoldDetail { reason, ..HoldDetail::default() },
+                )?)
+            }
+            result => result,
+        }
+    }
+
+    async fn advance(&mut self, identity: &Identity) -> Flow<()> {
         loop {
             let log = self.history.gate(identity.gate);
             if log.step() != Some(identity.step) {
                 return Ok(());
             }
             let stage = log.stage().cloned().unwrap_or(Stage::Due);
-            let has_no_agent = log.open.as_ref().is_none_or(|dispatch| dispatch.launch.is_none());
-            let is_authors = !identity.step.is_review() && self.correction != Correction::Agent && has_no_agent;
+            if self.is_authors_turn(identity, &stage).await? {
+                self.accept_authors_correction(identity).await?;
+                continue;
+            }
             match stage {
                 Stage::Held(_) => return Ok(()),
-                Stage::Due | Stage::Reserved | Stage::Entered | Stage::Accepted if is_authors => {
-                    self.accept_authors_correction(identity).await?
-                }
                 Stage::Due | Stage::Reserved => self.attempt(identity).await?,
                 Stage::Entered | Stage::Accepted | Stage::Returned => self.adopt(identity).await?,
                 Stage::Reported(report) => self.adjudicate(identity, report).await?,
@@ -40,6 +56,30 @@ impl Session {
                 }
             }
         }
+    }
+
+    /// Whether the author corrects, and no corrector may be launched.
+    async fn is_authors_turn(&mut self, identity: &Identity, stage: &Stage) -> Result<bool> {
+        let log = self.history.gate(identity.gate);
+        let is_authors = self.correction != Correction::Agent;
+        Ok(match (stage, &log.open) {
+            _ if identity.step.is_review() => false,
+            // The findings are about work that is gone, so a run has nothing to correct.
+            (Stage::Due, _) if !is_authors && !self.intent.gates.is_empty() && identity.gate != Gate::Critic => {
+                match log.subject.clone() {
+                    Some(rejected) => approval::is_new_work(self, &rejected).await?,
+                    None => false,
+                }
+            }
+            (Stage::Due | Stage::Reserved, _) => is_authors,
+            (Stage::Entered | Stage::Accepted, Some(dispatch)) => is_authors && dispatch.launch.is_none(),
+            // The author takes the corrector's retry, unless a person must first see what happened.
+            (Stage::Failed { failure, .. }, Some(dispatch)) => {
+                let has_attempt_left = dispatch.next_attempt().ordinal < ATTEMPTS_PER_GENERATION;
+                is_authors && has_attempt_left && failure.hold_kind(Role::Corrector) == HoldKind::EssentialHold
+            }
+            _ => false,
+        })
     }
 
     async fn follow_failure(&mut self, identity: &Identity, failure: &Failure, salvage_tried: bool) -> Flow<()> {
@@ -82,14 +122,27 @@ impl Session {
         role: Role,
         provider: &str,
     ) -> Result<()> {
-        let id = format!("hold-{}", self.unguessable());
         let detail = HoldDetail {
             reason: failure.explain(role, provider),
             reset_at: failure.reset_at,
             paths: failure.fenced.clone(),
             frees_route: failure.cause.frees_route(),
-            intent: self.intent.clone(),
+            ..HoldDetail::default()
         };
+        self.record_hold(identity, kind, detail)
+    }
+
+    /// Holds for work that was destroyed outside any attempt. `tree` still has it.
+    pub fn hold_for_loss(&mut self, identity: &Identity, culprit: &str, loss: Loss, tree: &str) -> Result<()> {
+        let Failure { reason, fenced: paths, .. } = loss.into_failure(self.now());
+        let reason = format!("{culprit} finished, but {reason}.");
+        let detail = HoldDetail { reason, paths, kept_tree: Some(tree.to_owned()), ..HoldDetail::default() };
+        self.record_hold(identity, HoldKind::WriteFence, detail)
+    }
+
+    fn record_hold(&mut self, identity: &Identity, kind: HoldKind, detail: HoldDetail) -> Result<()> {
+        let id = format!("hold-{}", self.unguessable());
+        let detail = HoldDetail { intent: self.intent.clone(), ..detail };
         self.record_with(identity, Kind::Held, Some(Detail::Hold(detail)), &|row| {
             (row.status, row.hold_id) = (Some(kind.to_string()), Some(id.clone()));
         })
@@ -98,20 +151,41 @@ impl Session {
     async fn accept_authors_correction(&mut self, identity: &Identity) -> Flow<()> {
         let log = self.history.gate(identity.gate);
         let (stage, rejected) = (log.stage().cloned().unwrap_or(Stage::Due), log.subject.clone());
-        let answer = match (std::mem::replace(&mut self.correction, Correction::Author), rejected) {
-            // The author has not seen a rejection from this very session.
-            _ if self.reviewed => return Err(Halt::AwaitingAuthor),
-            (Correction::Answered(words), _) => Secrets::default().mask(&words),
-            (_, Some(rejected)) if self.is_present(identity.gate, &rejected).await? && matches!(stage, Stage::Due) => {
+        let is_untouched = matches!(stage, Stage::Due | Stage::Failed { .. });
+        let words = match &mut self.correction {
+            Correction::Answered(words) => Some(Secrets::default().mask(&std::mem::take(words))),
+            Correction::Agent | Correction::Author => None,
+        };
+        if words.is_some() {
+            self.correction = Correction::Author;
+        }
+        // The author has not seen a rejection from this very session.
+        if self.reviewed {
+            return Err(Halt::AwaitingAuthor);
+        }
+        if let (Some(rejected), Some(now), true) = (rejected, self.present().await?, is_untouched) {
+            now.require_no_merge()?;
+            if words.is_none() && approval::is_same_change(self, identity.gate, &rejected).await? {
                 return Err(Halt::AwaitingAuthor);
             }
-            _ => String::new(),
-        };
+            let loss = losses::wiped_change(self, &rejected.base_commit, &rejected.tree, &now.tree).await?;
+            // A person may take a change back. Their agent must not do so to be rid of its findings.
+            if self.caller != Caller::Person
+                && let Some(loss) = loss
+            {
+                return Ok(self.hold_for_loss(identity, "The agent", loss, &rejected.tree)?);
+            }
+            self.require_change(identity.gate).await?;
+        }
         self.take_over().await?;
-        let recorded = [Stage::Due, Stage::Reserved, Stage::Entered]
-            .iter()
-            .position(|early| std::mem::discriminant(early) == std::mem::discriminant(&stage));
-        for kind in [Kind::Reserved, Kind::Entered, Kind::Accepted].into_iter().skip(recorded.unwrap_or(3)) {
+        let answer = words.unwrap_or_default();
+        let recorded = match stage {
+            Stage::Reserved => 1,
+            Stage::Entered => 2,
+            Stage::Accepted => 3,
+            _ => 0,
+        };
+        for kind in [Kind::Reserved, Kind::Entered, Kind::Accepted].into_iter().skip(recorded) {
             self.record(identity, kind, None)?;
         }
         Ok(self.settle_correction(identity, &Answers::of_author(&answer), Cost::default())?)

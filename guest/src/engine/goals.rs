@@ -1,11 +1,13 @@
 //! What each goal does, and who may ask for it.
 
+use super::approval;
 use super::session::{Flow, Halt, Session};
+use super::trust::require_trusted_configuration;
+use crate::change::{Omitted, stays_inside};
 use crate::error::{Result, refuse};
 use crate::history::detail::{Detail, Intent};
 use crate::history::row::{Identity, Kind};
 use crate::names::is_pipeline_id;
-use crate::scope::stays_inside;
 use crate::text::printable;
 use crate::wit::{
     self, Admission, Caller, Context, Correction, ErrorCode, Gate, Goal, Outcome, Resume, Role, Run, Status,
@@ -39,13 +41,18 @@ impl Session {
                 let is_unproved = goal == Goal::Check && outcome.status == Status::Approved && !outcome.mergeable;
                 return Ok(Outcome { status: if is_unproved { Status::Stale } else { outcome.status }, ..outcome });
             }
-            Goal::Open => self.open(pipeline_id).await?,
+            Goal::Open => {
+                require_trusted_configuration(self).await?;
+                self.require_recorded_choices().await?;
+                self.open(pipeline_id).await?;
+            }
             Goal::Run(run) => {
                 let result = self.run(run, pipeline_id).await;
                 return self.report_run(result).await;
             }
             Goal::Dispatch(dispatch) => {
                 let identity = self.admit(dispatch)?;
+                require_trusted_configuration(self).await?;
                 return self.dispatch_once(&identity).await;
             }
             Goal::Resume(resume) => return self.resume(resume).await,
@@ -119,6 +126,10 @@ impl Session {
             Intent { gates, author_corrects: correction != Correction::Agent, done, task: None, artifact: None };
         (self.correction, self.occasion) = (correction, occasion);
 
+        if let Some(newer) = self.history.damage.clone().filter(|damage| damage.code == ErrorCode::HistoryTooNew) {
+            return Err(newer.into());
+        }
+        require_trusted_configuration(self).await?;
         for gate in self.intent.gates.clone() {
             if gate == Gate::Critic
                 && self.history.gate(gate).ending.is_none()
@@ -140,10 +151,12 @@ impl Session {
             self.note(format!("The successor has a pipeline id of its own. From now on, name `{new}` or none."));
         }
         if self.history.pipeline_id.is_none() || self.history.ended {
+            self.present().await?.map_or(Ok(()), |now| now.require_no_merge())?;
             self.require_change(self.intent.gates[0]).await?;
             self.open(pipeline_id).await?;
         }
-        self.note_ignored_base().await?;
+        self.require_recorded_choices().await?;
+        self.replenish_archive().await;
         self.run_gates().await
     }
 
@@ -221,7 +234,7 @@ impl Session {
             && !self.predates_correction(identity.gate);
         let subject = self.history.gate(identity.gate).subject.clone().filter(|_| may_be_stale);
         if let Some(subject) = subject
-            && !self.is_present(identity.gate, &subject).await?
+            && !approval::is_same_change(self, identity.gate, &subject).await?
         {
             outcome.status = Status::Stale;
         }
@@ -229,7 +242,13 @@ impl Session {
     }
 
     async fn report_run(&mut self, result: Flow<()>) -> Result<Outcome> {
-        let outcome = if result.is_ok() { self.report().await? } else { self.summary() };
+        let outcome = match result {
+            Ok(()) => self.report().await?,
+            Err(Halt::NothingToReview) => {
+                Outcome { left_out: self.left_out().await?.iter().map(Omitted::view).collect(), ..self.summary() }
+            }
+            Err(_) => self.summary(),
+        };
         halted(outcome, result)
     }
 
@@ -252,6 +271,7 @@ impl Session {
             self.settings.provider(&route.provider)?;
         }
         let identity = dispatch.identity.clone();
+        require_trusted_configuration(self).await?;
 
         self.take_over().await?;
         self.record_with(&identity, Kind::ResumeAuthorized, answer.map(Detail::Text), &|row| {

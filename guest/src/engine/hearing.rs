@@ -1,12 +1,12 @@
 //! Gets a result, or a failure, out of how a run ended.
 
 use super::session::Session;
+use crate::change::stays_inside;
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
 use crate::prompt::Brief;
 use crate::reply::{Answers, Files, Hearing, Report, Unusable};
-use crate::scope::stays_inside;
 use crate::text::counted;
 use crate::text::secrets::Secrets;
 use crate::wit::{Action, Ending, Reply, Source};

@@ -7,6 +7,7 @@ use super::session::{Flow, Halt, Session};
 use crate::error::Result;
 use crate::failure::{ATTEMPTS_PER_GENERATION, Cause, Failure};
 use crate::history::detail::{Cost, Detail, Launch, RunResult};
+use crate::history::for_a_row;
 use crate::history::row::{Identity, Kind};
 use crate::prompt::Brief;
 use crate::reply::Report;
@@ -148,6 +149,7 @@ impl Session {
             } else {
                 lanes.primary.subject.clone()
             },
+            left_out: if is_alone { for_a_row(self.left_out().await?) } else { Vec::new() },
             artifact: None,
             ..lanes.primary.clone()
         };

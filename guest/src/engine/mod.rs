@@ -5,8 +5,11 @@
 //! decision rests on memory alone: every step starts from the stage that the rows show, so going
 //! on after a crash and going on normally are the same code.
 
+mod approval;
 mod attempt;
+mod base;
 mod briefing;
+mod compare;
 mod coroutine;
 mod errand;
 mod fence;
@@ -17,12 +20,14 @@ mod goals;
 mod hearing;
 mod host;
 mod lanes;
+mod losses;
 mod opening;
 mod operator;
 mod salvage;
 mod session;
 mod status;
 mod tree;
+mod trust;
 mod verify;
 
 use self::coroutine::Coroutine;
@@ -32,7 +37,9 @@ use crate::error::{Result, refuse};
 use crate::history::History;
 use crate::history::row::Identity;
 use crate::names::normal_plan;
-use crate::wit::{self, Admission, Error, ErrorCode, Event, Gate, Moment, Provenance, Reply, Request, Step, Turn};
+use crate::wit::{
+    self, Admission, ArchiveItem, Error, ErrorCode, Event, Gate, Moment, Provenance, Reply, Request, Step, Turn,
+};
 use crate::words::Word;
 
 /// A plan's history, which a session borrows while it runs.
@@ -74,6 +81,10 @@ impl Plan {
     pub fn journal(&self, after: u32) -> Result<Vec<Event>> {
         let events = &self.history.as_ref().ok_or_else(busy)?.journal.events;
         Ok(events.get(after as usize..).unwrap_or_default().to_vec())
+    }
+
+    pub fn archived(&self) -> Result<Vec<ArchiveItem>> {
+        Ok(filing::archived_items(self.history.as_ref().ok_or_else(busy)?))
     }
 
     pub fn admit(&self, asked: &wit::Identity) -> Admission {

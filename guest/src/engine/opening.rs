@@ -1,14 +1,24 @@
 //! Opens a plan, takes one over from PIDEX, or follows one with a successor.
 
 use super::session::{Flow, Halt, Session};
+use super::trust::require_trusted_configuration;
+use super::{approval, base};
 use crate::error::{Result, refuse};
-use crate::history::History;
 use crate::history::detail::{Detail, Opening, Subject};
 use crate::history::gate::GateEnding;
 use crate::history::row::Kind;
+use crate::history::{History, for_a_row, json_length};
 use crate::names::{branch_plan, plan_id, successor_id};
-use crate::text::some_of;
-use crate::wit::{Action, Caller, ErrorCode, Gate, Snapshot, Source, Status, Succession};
+use crate::reply::Finding;
+use crate::text::clip;
+use crate::wit::{Action, Caller, ErrorCode, FindingState, Gate, Source, Status, Succession};
+
+/// A successor must start with room for reviews of its own.
+const CARRIED_BYTES_MAX: usize = 12 << 20;
+/// What is left of a finding's detail and answer when not all fit.
+const CARRIED_TEXT_CHARS_MAX: usize = 200;
+/// Each gate rejects three times at most.
+const REJECTED_TREES_MAX: usize = 12;
 
 impl Session {
     pub async fn open(&mut self, pipeline_id: Option<String>) -> Result<()> {
@@ -25,6 +35,7 @@ impl Session {
         if self.caller != Caller::Person && self.own_branch().is_none() {
             refuse!(CallerRefused, "an agent's shell can open only the plan of its branch");
         }
+        self.require_persons_base()?;
         let opening = self.opening().await?;
         self.record_opening(pipeline_id, opening).await
     }
@@ -43,18 +54,36 @@ impl Session {
         self.history.opening.as_ref()?.branch.as_ref().filter(|branch| self.branch.as_ref() != Some(branch))
     }
 
-    /// The tree as measured from the caller's base, if that is not where the plan's change starts.
-    async fn on_other_base(&mut self) -> Result<Option<Snapshot>> {
-        let (Some(base), Some(present)) = (self.settings.base.clone(), self.present().await?) else { return Ok(None) };
-        Ok(Some(self.snapshot_from(base).await?).filter(|other| other.base_commit != present.base_commit))
+    /// What the caller asks for, if the plan has recorded something else.
+    async fn unrecorded_choice(&mut self) -> Result<Option<String>> {
+        let Some(opening) = &self.history.opening else { return Ok(None) };
+        if let Some((asked, recorded)) = self.settings.spec.as_ref().zip(opening.spec.as_ref())
+            && asked != recorded
+        {
+            return Ok(Some(format!("the spec {recorded}, so {asked} cannot take effect")));
+        }
+        if let Some(asked) = self.settings.base.clone()
+            && let Some(now) = self.present().await?
+        {
+            let base = base::chosen(self, &now.commit).await?;
+            if base.commit != now.base.commit && base.revisions != now.base.revisions {
+                return Ok(Some(format!("the base {}, so {asked} cannot take effect", now.base.name())));
+            }
+        }
+        Ok(None)
     }
 
-    pub async fn note_ignored_base(&mut self) -> Result<()> {
-        if self.settings.base.is_some()
-            && self.history.gates().any(|(_, log)| log.is_touched())
-            && self.on_other_base().await?.is_some()
-        {
-            self.note("The base was recorded when this plan opened. Another base counts only for a successor.");
+    pub async fn require_recorded_choices(&mut self) -> Result<()> {
+        match self.unrecorded_choice().await? {
+            Some(conflict) => refuse!(AlreadyRecorded, "{} was opened with {conflict}", self.history.id),
+            None => Ok(()),
+        }
+    }
+
+    /// A base decides which commits are reviewed at all.
+    fn require_persons_base(&self) -> Result<()> {
+        if self.caller != Caller::Person && self.settings.base.is_some() {
+            refuse!(CallerRefused, "only a person can choose a plan's base, and this is an agent's shell");
         }
         Ok(())
     }
@@ -72,8 +101,9 @@ impl Session {
         {
             refuse!(ConfigurationInvalid, "the spec {path} does not exist");
         }
-        let (base, base_commit) = self.present().await?.map(|snapshot| (snapshot.base, snapshot.base_commit)).unzip();
-        let gates = if self.intent.gates.is_empty() { self.settings.gates.clone() } else { self.intent.gates.clone() };
+        let (base, base_commit) =
+            self.present().await?.map(|snapshot| (snapshot.base.revisions, snapshot.base.commit)).unzip();
+        let gates = if self.intent.gates.is_empty() { self.settings.gates.clone() } else { self.settings.required_gates().to_vec() };
         Ok(Opening {
             base: base.unwrap_or_default(),
             base_commit,
@@ -95,25 +125,15 @@ impl Session {
 
     /// The critic reviews the spec, and needs no change.
     pub async fn present_is_worth_reviewing(&mut self, gate: Gate) -> Result<bool> {
-        Ok(gate == Gate::Critic || self.present_change().await?.is_none_or(|change| !change.is_empty()))
+        Ok(gate == Gate::Critic || self.present_listing().await?.is_none_or(|listing| !listing.included.is_empty()))
     }
 
     pub async fn require_change(&mut self, gate: Gate) -> Flow<()> {
         if self.present_is_worth_reviewing(gate).await? {
             return Ok(());
         }
-        if let Some(snapshot) = self.present().await? {
-            self.note(format!(
-                "Nothing differs from the base, {}.",
-                snapshot
-                    .base
-                    .first()
-                    .and_then(|base| base.splitn(3, '/').nth(2))
-                    .unwrap_or(snapshot.base_commit.get(..12).unwrap_or_default())
-            ));
-            if !snapshot.withheld.is_empty() {
-                self.note(format!("Left out as secret or excluded: {}.", some_of(&snapshot.withheld)));
-            }
+        if let Some(now) = self.present().await? {
+            self.note(format!("Nothing differs from the base, {}.", now.base.name()));
         }
         Err(Halt::NothingToReview)
     }
@@ -149,7 +169,7 @@ impl Session {
                 .into());
         }
         for (gate, subject) in self.subjects(GateEnding::Closed) {
-            if self.is_present(gate, &subject).await? {
+            if approval::is_same_change(self, gate, &subject).await? {
                 let message = format!(
                     "{id} spent its {gate} budget on this very change, so it gets no successor until the change differs"
                 );
@@ -160,13 +180,19 @@ impl Session {
             return Ok(());
         }
         let outcome = self.report().await?;
-        if outcome.mergeable && self.on_other_base().await?.is_none() {
+        let asks_for_other = self.unrecorded_choice().await?.is_some();
+        let is_current = outcome.status == Status::Approved && outcome.gates.iter().all(|gate| !gate.outdated);
+        if is_current && self.lacks_gate().is_none() && self.has_subjects() && !asks_for_other {
             self.note(format!("Nothing has changed since {id} was approved."));
             return Err(Halt::NothingToReview);
         }
         // A gate that has not begun has no budget to reset.
         let begun = outcome.gates.iter().filter(|gate| self.history.gate(gate.gate).is_touched());
-        if matches!(begun.map(|gate| gate.status).max(), None | Some(Status::Open | Status::TbrWriteBlocked)) {
+        let is_unfinished = match begun.map(|gate| gate.status).max() {
+            Some(status) => matches!(status, Status::Open | Status::TbrWriteBlocked),
+            None => !asks_for_other,
+        };
+        if is_unfinished {
             return Err(ErrorCode::SuccessorRefused
                 .because(format!("{id} is not finished, and a new plan would reset its budget"))
                 .into());
@@ -179,9 +205,29 @@ impl Session {
         ended_so.filter_map(|(gate, log)| Some((gate, log.subject.clone()?))).collect()
     }
 
+    /// The rejections whose correction was not committed when this plan ended, and still is not.
+    async fn rejections_to_carry(&mut self) -> Result<Vec<String>> {
+        let Some(now) = self.present().await? else { return Ok(Vec::new()) };
+        let mut rejected = approval::uncorrected_in_commits(self, &now.tree).await?;
+        if self.summary().status == Status::Approved
+            && let Some(approved) = self.history.last_launch.as_ref().and_then(|launch| launch.subject.clone())
+        {
+            let at_approval = approval::uncorrected_in_commits(self, &approved.tree).await?;
+            rejected.retain(|tree| at_approval.contains(tree));
+        }
+        Ok(rejected.split_off(rejected.len().saturating_sub(REJECTED_TREES_MAX)))
+    }
+
     async fn succeed(&mut self) -> Flow<()> {
-        if let Some(base) = self.settings.base.clone().filter(|_| self.settings.is_versioned()) {
-            self.present = Some(self.snapshot_from(base).await?);
+        let rejected = self.rejections_to_carry().await?;
+        if let Some(now) = self.present().await? {
+            now.require_no_merge()?;
+            if self.settings.base.is_some() || self.settings.base_branch.is_some() {
+                self.require_persons_base()?;
+                self.base = Some((now.commit.clone(), base::chosen(self, &now.commit).await?));
+                self.present = None;
+                require_trusted_configuration(self).await?;
+            }
         }
         self.require_change(self.intent.gates[0]).await?;
         self.require_known_configuration().await?;
@@ -195,18 +241,43 @@ impl Session {
         approved.extend(earlier.filter(|(gate, _)| self.history.gate(*gate).ending != Some(GateEnding::Approved)));
         approved.retain(|(gate, _)| is_sound && self.history.gate(*gate).damage.is_none());
         let carried = self.history.gates().flat_map(|(_, log)| log.left_open()).collect();
-        let opening =
-            Opening { predecessor: Some(self.history.id.clone()), carried, approved, ..self.opening().await? };
+        let carried = fitted(carried);
+        let opening = Opening {
+            predecessor: Some(self.history.id.clone()),
+            carried,
+            approved,
+            rejected,
+            ..self.opening().await?
+        };
 
         if is_sound && self.history.successor.is_none() {
             self.take_over().await?;
             self.record_plan_row(Kind::Succeeded, Detail::Text(successor.clone()))?;
             self.perform(Action::Proceed).await?;
         }
-        let byproducts = std::mem::take(&mut self.history.byproducts);
+        let byproducts = for_a_row(std::mem::take(&mut self.history.byproducts));
         self.history = History::new(self.history.project.clone(), successor);
         self.history.sealed = true;
         (self.present, self.notes) = (None, Vec::new());
         Ok(self.record_opening(None, Opening { byproducts, ..opening }).await?)
     }
+}
+
+/// Shortens the findings if they are too long for an opening, and then drops the least severe.
+/// The predecessor's history keeps them whole.
+fn fitted(mut findings: Vec<Finding>) -> Vec<Finding> {
+    if json_length(&findings) <= CARRIED_BYTES_MAX {
+        return findings;
+    }
+    for finding in &mut findings {
+        finding.detail = clip(&finding.detail, CARRIED_TEXT_CHARS_MAX);
+        finding.answer = finding.answer.as_ref().map(|answer| clip(answer, CARRIED_TEXT_CHARS_MAX));
+    }
+    findings.sort_by_key(|finding| (finding.state != FindingState::Active, finding.severity as u8));
+    let mut bytes = 0;
+    findings.retain(|finding| {
+        bytes += json_length(finding);
+        bytes <= CARRIED_BYTES_MAX
+    });
+    findings
 }

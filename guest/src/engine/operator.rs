@@ -1,15 +1,18 @@
 //! What an operator can do to a plan. None of it gives back an attempt.
 
+use std::collections::BTreeSet;
+
 use super::attempt::Evidence;
+use super::compare;
 use super::session::Session;
+use crate::change::{Difference, stays_inside};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::{Cost, Detail};
 use crate::history::dispatch::Stage;
 use crate::history::row::Kind;
-use crate::scope::stays_inside;
 use crate::text::{one_line, some_of};
-use crate::wit::{Action, Gate, Role, Span};
+use crate::wit::{Action, Gate, Restoration, Role, Span};
 use crate::words::Word;
 
 impl Session {
@@ -50,25 +53,37 @@ impl Session {
 
     pub async fn restore(&mut self, apply: bool) -> Result<()> {
         let fenced = self.history.gates().find_map(|(_, log)| {
-            let paths: Vec<_> = log.hold()?.detail.paths.iter().filter(|path| stays_inside(path)).cloned().collect();
-            let dispatch = log.open.as_ref()?;
+            let (hold, dispatch) = (&log.hold()?.detail, log.open.as_ref()?);
             let adjudicator = dispatch.lane(Role::Adjudicator, "").map(|lane| &lane.launch);
-            let launch =
-                adjudicator.or(dispatch.launch.as_ref()).filter(|launch| !launch.isolated && !paths.is_empty())?;
-            Some((launch.subject.clone()?.tree, paths))
+            let launch = adjudicator.or(dispatch.launch.as_ref()).filter(|launch| !launch.isolated);
+            let tree = hold.kept_tree.clone().or_else(|| Some(launch?.subject.clone()?.tree))?;
+            let names: BTreeSet<_> = hold.paths.iter().filter(|path| stays_inside(path)).cloned().collect();
+            (!names.is_empty()).then_some((tree, names))
         });
-        let (Some((before, paths)), Some(now)) = (fenced, self.present().await?) else {
+        let (Some((before, mut names)), Some(now)) = (fenced, self.present().await?) else {
             refuse!(DispatchDenied, "{} has no hold that lists files to restore", self.history.id);
         };
-        let note = format!(
-            "Put back {}, as in the snapshot {before:.12}. What is there now is kept as the snapshot {:.12}.",
-            some_of(&paths),
-            now.tree
-        );
-        self.note(&note);
-        if apply {
-            self.record_note(&note).await?;
-            self.perform(Action::Restore((Span { before, after: now.tree }, paths))).await?;
+        let Some(since) = compare::listing(self, &before, &now.tree).await? else {
+            refuse!(DispatchDenied, "the snapshot {before:.12} is not on this machine, or is no longer kept");
+        };
+        let changed = since.all.iter().flat_map(Difference::versions).map(|version| &version.path);
+        let paths: Vec<_> = changed.filter(|path| names.remove(&path.name())).collect();
+        if !paths.is_empty() {
+            let note = format!(
+                "Put back {}, as in the snapshot {before:.12}. What is there now is kept as the snapshot {:.12}.",
+                some_of(&paths.iter().map(|path| path.name()).collect::<Vec<_>>()),
+                now.tree
+            );
+            self.note(&note);
+            if apply {
+                self.record_note(&note).await?;
+                let paths = paths.iter().map(|path| path.bytes().to_vec()).collect();
+                self.perform(Action::Restore(Restoration { span: Span { before, after: now.tree }, paths })).await?;
+            }
+        }
+        if !names.is_empty() {
+            let names: Vec<_> = names.into_iter().collect();
+            self.note(format!("Leave {} alone: the snapshot has no other version.", some_of(&names)));
         }
         Ok(())
     }

@@ -2,26 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use super::fence::PATHS_MAX;
+use super::compare;
 use super::host::failed;
 use super::session::{Flow, Session};
+use crate::change::{Difference, stays_inside};
 use crate::documents::ledger::{self, Debt, Ledger};
 use crate::documents::spec;
 use crate::error::Result;
 use crate::failure::Failure;
 use crate::history::detail::{Detail, Launch, Salvage, Subject};
+use crate::history::for_a_row;
 use crate::history::row::{Identity, Kind};
-use crate::scope::stays_inside;
 use crate::text::{sha256, some_of};
 use crate::wit::{Action, ErrorCode, HoldKind, Reply, Role, SalvageCommit, Source, TextFile};
 
 impl Session {
     pub async fn defer(&mut self, identity: &Identity, failure: &Failure, provider: &str) -> Result<()> {
         let mut uncommitted = match self.dispatch(identity.gate)?.subject().cloned() {
-            Some(subject) => self.uncommitted(&subject).await?,
+            Some(subject) => for_a_row(self.uncommitted(&subject).await?),
             None => Vec::new(),
         };
-        uncommitted.truncate(PATHS_MAX);
         uncommitted.extend(self.leftovers(identity, failure));
         uncommitted.sort_unstable();
         uncommitted.dedup();
@@ -101,10 +101,10 @@ impl Session {
         {
             files.extend(spec::moved_forward(&text).map(|text| TextFile { path, text }));
         }
-        let edits = self.compare(&subject.commit, &subject.tree).await?;
+        let edits = compare::listing(self, &subject.commit, &subject.tree).await?.unwrap_or_default();
         let generated: BTreeSet<_> = self.history.verifications.iter().flat_map(|run| &run.byproducts).collect();
-        let new_files = edits.iter().flat_map(|edits| edits.files()).filter(|file| file.added);
-        let omit: Vec<_> = new_files.map(|file| file.path.clone()).filter(|path| generated.contains(path)).collect();
+        let new_files = edits.by_path().filter(Difference::is_added);
+        let omit: Vec<_> = new_files.map(|file| file.path().name()).filter(|path| generated.contains(path)).collect();
         if !omit.is_empty() {
             self.note(format!("Files that the verify commands created are not committed: {}.", some_of(&omit)));
         }
@@ -183,8 +183,8 @@ impl Session {
     }
 
     async fn uncommitted(&mut self, subject: &Subject) -> Result<Vec<String>> {
-        let edits = self.compare(&subject.commit, &subject.tree).await?;
-        Ok(edits.iter().flat_map(|edits| edits.files()).map(|file| file.path.clone()).collect())
+        let edits = compare::listing(self, &subject.commit, &subject.tree).await?.unwrap_or_default();
+        Ok(edits.names().collect())
     }
 
     /// What the dispatch's reviewers changed or created.

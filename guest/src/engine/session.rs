@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use super::base::Base;
+use super::compare::Comparisons;
 use super::coroutine::Port;
-use crate::change::Change;
+use super::tree::Present;
 use crate::error::Result;
 use crate::history::History;
 use crate::history::detail::{Detail, Intent};
@@ -11,8 +13,7 @@ use crate::history::dispatch::Dispatch;
 use crate::history::row::{Identity, Kind, Metadata, NewRow};
 use crate::text::{one_line, sha256};
 use crate::wit::{
-    Action, Caller, Correction, Error, ErrorCode, Forecast, Gate, Moment, Outcome, Reply, Settings, Snapshot, Span,
-    Turn,
+    Action, Caller, Correction, Error, ErrorCode, Forecast, Gate, Moment, Outcome, Reply, Settings, Turn,
 };
 
 const NOTE_CHARS_MAX: usize = 1000;
@@ -43,9 +44,11 @@ pub struct Session {
     pub correction: Correction,
     pub occasion: Option<String>,
     /// The tree as last seen. Any action that lets time pass or writes files forgets it.
-    pub present: Option<Snapshot>,
+    pub present: Option<Present>,
+    /// The plan's base, and the last commit that it was worked out for.
+    pub base: Option<(String, Base)>,
     pub sees_leftovers: bool,
-    pub recent_changes: Vec<(Span, Rc<Change>)>,
+    pub comparisons: Comparisons,
     pub forecast: Option<Forecast>,
     pub announced: bool,
     pub launched: u32,
@@ -67,7 +70,8 @@ impl Session {
             occasion: None,
             present: None,
             sees_leftovers: false,
-            recent_changes: Vec::new(),
+            base: None,
+            comparisons: Comparisons::default(),
             forecast: None,
             announced: false,
             launched: 0,

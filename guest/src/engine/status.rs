@@ -2,6 +2,8 @@
 
 use super::attempt::uncertainty;
 use super::session::Session;
+use super::{approval, trust};
+use crate::change::Omitted;
 use crate::error::Result;
 use crate::history::dispatch::Stage;
 use crate::history::gate::{GateEnding, GateLog};
@@ -13,17 +15,36 @@ use crate::words::Word;
 impl Session {
     /// The gates that a run drives, or with `for_status` those that a report must list.
     pub fn planned_gates(&self, for_status: bool) -> Vec<Gate> {
-        let opened_with = self.history.opening.as_ref().map_or(&[][..], |opening| &opening.gates);
-        let chosen =
-            [&self.intent.gates[..], &self.settings.gates, opened_with].into_iter().find(|gates| !gates.is_empty());
-        let is_touched = self.history.gates().any(|(_, log)| log.is_touched());
-        match chosen {
-            Some(gates) => gates.to_vec(),
-            // PIDEX takes every plan through all four.
-            None if for_status && self.history.is_from_pidex() => Gate::ALL.to_vec(),
-            None if for_status && is_touched => Vec::new(),
-            None => vec![Gate::CodeReview],
+        if !self.intent.gates.is_empty() {
+            return self.intent.gates.clone();
         }
+        let begun = self.history.gates().filter(|(_, log)| log.is_touched() || log.book.open().next().is_some());
+        let begun: Vec<_> = begun.map(|(gate, _)| gate).collect();
+        // An orchestrator asks for one dispatch at a time, and may never have said which gates it wants.
+        let opened_with = self.history.opening.as_ref().map_or(&[][..], |opening| &opening.gates);
+        let is_unplanned = self.settings.gates.is_empty() && opened_with.is_empty();
+        if for_status && is_unplanned && self.history.is_from_pidex() {
+            // PIDEX takes every plan through all four.
+            Gate::ALL.to_vec()
+        } else if for_status && is_unplanned && !begun.is_empty() {
+            begun
+        } else {
+            // Asking without the plan's configuration must not drop its gates.
+            let recorded = if self.settings.gates.is_empty() { opened_with } else { &[] };
+            let is_planned = |gate: &Gate| [self.settings.required_gates(), recorded, &begun].iter().any(|gates| gates.contains(gate));
+            Gate::ALL.iter().copied().filter(is_planned).collect()
+        }
+    }
+
+    /// A gate that must approve, and that a run of chosen gates or an orchestrator has left out.
+    pub fn lacks_gate(&self) -> Option<Gate> {
+        self.settings.required_gates().iter().copied().find(|gate| self.history.gate(*gate).ending.is_none())
+    }
+
+    /// Whether each gate that ended has recorded what it saw.
+    pub fn has_subjects(&self) -> bool {
+        self.settings.is_versioned()
+            && self.history.gates().all(|(_, log)| log.ending.is_none() || log.subject.is_some())
     }
 
     /// From the rows alone, without a look at the tree.
@@ -43,6 +64,7 @@ impl Session {
             mergeable: false,
             hold: worst.into_iter().chain(&gates).find_map(|gate| self.hold_at(gate.gate)),
             findings: listed.iter().flat_map(|(_, log)| log.book.all()).map(Finding::view).collect(),
+            left_out: self.history.last_launch.iter().flat_map(|launch| &launch.left_out).map(Omitted::view).collect(),
             gates,
             usage: self.history.journal.usage(),
             launched: self.launched,
@@ -80,29 +102,40 @@ impl Session {
         if outcome.status > Status::ClosedWithTbr {
             return Ok(outcome);
         }
-        // `--gate` may have left out one that the configuration asks for.
-        let left_out = self.settings.gates.iter().copied().find(|gate| self.history.gate(*gate).ending.is_none());
-        if let Some(gate) = left_out {
+        if let Some(gate) = self.lacks_gate() {
             self.note(format!("The {gate} gate was no part of this run, and has not passed yet."));
         }
-        let mut is_proved = left_out.is_none();
         for report in &mut outcome.gates {
-            let log = self.history.gate(report.gate);
-            let predates_correction = self.predates_correction(report.gate);
-            let Some(subject) = log.subject.clone().filter(|_| self.settings.is_versioned()) else {
-                is_proved = false;
-                continue;
-            };
-            report.outdated = !self.is_present(report.gate, &subject).await?;
-            if report.outdated && predates_correction {
+            let subject = self.history.gate(report.gate).subject.clone();
+            let (Some(subject), true) = (subject, self.settings.is_versioned()) else { continue };
+            report.outdated = !approval::is_same_change(self, report.gate, &subject).await?;
+            if report.outdated && self.predates_correction(report.gate) {
                 self.note(format!("The {} gate ended before a later gate changed the files.", report.gate));
             } else if report.outdated {
                 outcome.status = Status::Stale;
             }
         }
+        let is_current = outcome.status == Status::Approved && outcome.gates.iter().all(|gate| !gate.outdated);
         outcome.mergeable =
-            is_proved && outcome.status == Status::Approved && outcome.gates.iter().all(|gate| !gate.outdated);
+            is_current && self.lacks_gate().is_none() && self.has_subjects() && self.may_merge().await?;
+        if self.has_subjects() {
+            outcome.left_out = self.left_out().await?.iter().map(Omitted::view).collect();
+        }
         Ok(Outcome { notes: self.notes.clone(), ..outcome })
+    }
+
+    /// What can stand against an approval of the very change that is here.
+    async fn may_merge(&mut self) -> Result<bool> {
+        let Some(now) = self.present().await? else { return Ok(false) };
+        let obstacle = if let Some(path) = trust::untrusted_configuration(self).await? {
+            format!("The check fails until a person agrees to {path}, which this branch's commits add or alter.")
+        } else if !approval::uncorrected_in_commits(self, &now.tree).await?.is_empty() {
+            "The correction is not committed, so the check fails: a push would ship what was rejected.".to_owned()
+        } else {
+            return Ok(true);
+        };
+        self.note(obstacle);
+        Ok(false)
     }
 
     pub fn predates_correction(&self, gate: Gate) -> bool {

@@ -1,25 +1,50 @@
-//! The tree under review, and whether it is still what a verdict was about.
+//! The tree under review, as it is now.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::base::{self, Base};
+use super::compare::{self, Listing};
 use super::host::failed;
 use super::session::Session;
-use crate::change::Change;
+use crate::change::{Change, Difference, Filter, Omitted};
 use crate::error::{Result, refuse};
 use crate::history::detail::Subject;
-use crate::text::sha256;
-use crate::wit::{Action, Gate, Reply, Scope, Snapshot, SnapshotRequest, Source, Span};
+use crate::text::{sha256, some_of};
+use crate::wit::{Action, Reply, Scope, Snapshot, SnapshotRequest, Source};
 
 /// Where PIDEX's agents write their reports.
 const REPORTS: &str = "agents.output";
-const PATCH_BYTES_MAX: usize = 32 << 20;
-/// The whole change, and one smaller difference.
-const CHANGES_REMEMBERED: usize = 2;
+
+/// A snapshot, and the base that it is measured from.
+#[derive(Clone)]
+pub struct Present {
+    pub tree: String,
+    pub commit: String,
+    pub base: Base,
+    /// The uncommitted edits that the tree lacks.
+    pub withheld: Rc<[Omitted]>,
+    is_merging: bool,
+}
+
+impl Present {
+    /// Until a merge is committed, the other side's work looks like the branch's own.
+    pub fn require_no_merge(&self) -> Result<()> {
+        if self.is_merging {
+            refuse!(
+                MergeUnfinished,
+                "a merge is under way or files have conflicts, so there is no change to review yet"
+            );
+        }
+        Ok(())
+    }
+}
 
 impl Session {
-    fn scope(&self) -> Scope {
+    pub fn scope(&self) -> Scope {
         let given = self.settings.workspace.as_ref().map(|workspace| workspace.scope.clone());
-        let mut scope = given.unwrap_or(Scope { exclude: Vec::new(), reserved: Vec::new(), byproducts: Vec::new() });
+        let none = || Scope { exclude: Vec::new(), reserved: Vec::new(), archive: Vec::new(), byproducts: Vec::new() };
+        let mut scope = given.unwrap_or_else(none);
         let under_way = self
             .history
             .gates()
@@ -30,34 +55,9 @@ impl Session {
         scope
     }
 
-    pub async fn snapshot(&mut self, sandbox: Option<&str>) -> Result<Snapshot> {
-        let (base, fallback) = match &self.history.opening {
-            Some(opening) if !opening.base.is_empty() => (opening.base.clone(), opening.base_commit.clone()),
-            _ => (self.settings.base.iter().cloned().collect(), None),
-        };
-        let under_way = self.planned_gates(true).iter().any(|gate| self.history.gate(*gate).ending.is_none());
-        self.capture(SnapshotRequest {
-            base,
-            fallback,
-            under_way,
-            scope: self.scope(),
-            sandbox: sandbox.map(str::to_owned),
-        })
-        .await
-    }
-
-    pub async fn snapshot_from(&mut self, base: String) -> Result<Snapshot> {
-        self.capture(SnapshotRequest {
-            base: vec![base],
-            fallback: None,
-            under_way: false,
-            scope: self.scope(),
-            sandbox: None,
-        })
-        .await
-    }
-
-    async fn capture(&mut self, request: SnapshotRequest) -> Result<Snapshot> {
+    /// `include` names files to take although they are ignored.
+    pub async fn snapshot(&mut self, sandbox: Option<&str>, include: Vec<Vec<u8>>) -> Result<Snapshot> {
+        let request = SnapshotRequest { scope: self.scope(), include, sandbox: sandbox.map(str::to_owned) };
         match self.ask(Action::Snapshot(request)).await {
             Reply::Captured(snapshot) => Ok(snapshot),
             other => Err(failed(other)),
@@ -65,46 +65,70 @@ impl Session {
     }
 
     /// `None` where the host keeps no versions.
-    pub async fn present(&mut self) -> Result<Option<Snapshot>> {
+    pub async fn present(&mut self) -> Result<Option<Present>> {
         if self.present.is_none() && self.settings.is_versioned() {
-            self.present = Some(self.snapshot(None).await?);
+            let Snapshot { tree, commit, withheld, merging } = self.snapshot_with_hidden_files().await?;
+            let withheld = Filter::new(&self.scope()).explain(withheld)?.into();
+            let base = base::of_plan(self, &commit).await?;
+            self.present = Some(Present { tree, commit, base, withheld, is_merging: merging });
         }
         Ok(self.present.clone())
     }
 
-    /// `None` if the host lacks one of the trees, as another machine may.
-    pub async fn compare(&mut self, before: &str, after: &str) -> Result<Option<Rc<Change>>> {
-        let span = Span { before: before.to_owned(), after: after.to_owned() };
-        if before == after {
-            return Ok(Some(Rc::new(Change::none())));
-        } else if !self.settings.is_versioned() {
-            return Ok(None);
-        } else if let Some((_, change)) = self.recent_changes.iter().find(|(known, _)| *known == span) {
-            return Ok(Some(Rc::clone(change)));
-        }
-        let change = match self.ask(Action::Compare((span.clone(), self.scope()))).await {
-            Reply::Compared(diff) if diff.patch.len() > PATCH_BYTES_MAX => {
-                refuse!(TooLarge, "the change is larger than 32 MiB as a patch")
-            }
-            Reply::Compared(diff) => Rc::new(Change::from(diff)),
-            Reply::Unknown => return Ok(None),
-            other => return Err(failed(other)),
+    /// A file that an agent was shown stays in the change, whatever ignores it afterwards.
+    async fn snapshot_with_hidden_files(&mut self) -> Result<Snapshot> {
+        let snapshot = self.snapshot(None, Vec::new()).await?;
+        let Some(shown) = self.history.last_launch.as_ref().and_then(|launch| launch.subject.clone()) else {
+            return Ok(snapshot);
         };
-        self.recent_changes.insert(0, (span, Rc::clone(&change)));
-        self.recent_changes.truncate(CHANGES_REMEMBERED);
-        Ok(Some(change))
+        let since = compare::listing(self, &shown.tree, &snapshot.tree).await?.unwrap_or_default();
+        let gone: BTreeSet<_> = since.by_path().filter(Difference::is_removed).map(|it| it.path().clone()).collect();
+        if gone.is_empty() {
+            return Ok(snapshot);
+        }
+        let change = compare::listing(self, &shown.base_commit, &shown.tree).await?.unwrap_or_default();
+        let missing = change.by_path().filter(|file| file.is_added() && gone.contains(file.path()));
+        let include: Vec<_> = missing.map(|file| file.path().bytes().to_vec()).collect();
+        if include.is_empty() {
+            return Ok(snapshot);
+        }
+        let whole = self.snapshot(None, include).await?;
+        let hidden: Vec<_> = compare::known_listing(self, &snapshot.tree, &whole.tree).await?.names().collect();
+        if !hidden.is_empty() {
+            self.note(format!(
+                "Ignored since the review began, and part of the change until deleted: {}.",
+                some_of(&hidden)
+            ));
+        }
+        Ok(whole)
+    }
+
+    pub async fn present_listing(&mut self) -> Result<Option<Rc<Listing>>> {
+        let Some(now) = self.present().await? else { return Ok(None) };
+        compare::known_listing(self, &now.base.commit, &now.tree).await.map(Some)
     }
 
     pub async fn present_change(&mut self) -> Result<Option<Rc<Change>>> {
-        match self.present().await? {
-            Some(snapshot) => self.compare(&snapshot.base_commit, &snapshot.tree).await,
-            None => Ok(None),
-        }
+        let (Some(now), Some(_)) = (self.present().await?, self.present_listing().await?) else { return Ok(None) };
+        compare::change(self, &now.base.commit, &now.tree).await
+    }
+
+    /// Every file that differs from the base and whose contents no reviewer is shown, each once.
+    pub async fn left_out(&mut self) -> Result<Vec<Omitted>> {
+        let (Some(now), Some(listing), Some(change)) =
+            (self.present().await?, self.present_listing().await?, self.present_change().await?)
+        else {
+            return Ok(Vec::new());
+        };
+        let mut named = BTreeSet::new();
+        let all = now.withheld.iter().chain(&listing.omitted).cloned().chain(change.omitted());
+        Ok(all.filter(|file| named.insert(file.path.clone())).collect())
     }
 
     pub fn spec_path(&self) -> Option<String> {
         self.settings.workspace.as_ref()?;
-        self.history.opening.as_ref().and_then(|opening| opening.spec.clone()).or_else(|| self.settings.spec.clone())
+        let recorded = self.history.opening.as_ref().and_then(|opening| opening.spec.as_ref());
+        recorded.or(self.settings.spec.as_ref()).or(self.settings.default_spec.as_ref()).cloned()
     }
 
     /// The plan document's path and its text on disk.
@@ -114,10 +138,13 @@ impl Session {
     }
 
     pub async fn subject(&mut self) -> Result<Option<Subject>> {
-        let Some(Snapshot { tree, commit, base_commit, .. }) = self.present().await? else { return Ok(None) };
-        let change_digest = self.present_change().await?.map(|change| change.digest()).unwrap_or_default();
-        let spec_digest = self.spec().await?.map(|(_, text)| sha256(text));
-        Ok(Some(Subject { tree, commit, base_commit, change_digest, spec_digest }))
+        let (Some(Present { tree, commit, base, .. }), Some(change)) =
+            (self.present().await?, self.present_change().await?)
+        else {
+            return Ok(None);
+        };
+        let (change_digest, spec_digest) = (change.digest(), self.spec().await?.map(|(_, text)| sha256(text)));
+        Ok(Some(Subject { tree, commit, base_commit: base.commit, change_digest, follows_renames: true, spec_digest }))
     }
 
     pub async fn subject_with_leftovers(&mut self) -> Result<Option<Subject>> {
@@ -125,30 +152,5 @@ impl Session {
         let subject = self.subject().await;
         self.sees_leftovers = false;
         subject
-    }
-
-    /// Whether what a gate reviewed is what is here now. Committing it, or a rebase that leaves it
-    /// the same, makes no difference.
-    pub async fn is_present(&mut self, gate: Gate, subject: &Subject) -> Result<bool> {
-        if gate == Gate::Critic && subject.spec_digest.is_some() {
-            return Ok(self.spec().await?.map(|(_, text)| sha256(text)) == subject.spec_digest);
-        }
-        let Some(now) = self.present().await? else { return Ok(false) };
-        if now.tree == subject.tree && now.base_commit != subject.base_commit {
-            return Ok(true);
-        }
-        let has_same_edits =
-            self.present_change().await?.is_some_and(|change| change.digest() == subject.change_digest);
-        // One tree can hold another change, if a file is no longer excluded.
-        if now.tree == subject.tree || (has_same_edits && now.base_commit != subject.base_commit) {
-            return Ok(has_same_edits);
-        }
-        // On one base the trees decide: the digest cannot tell two identical places in a file apart.
-        match self.compare(&subject.tree, &now.tree).await {
-            Ok(since) => Ok(since.map_or(has_same_edits, |since| since.is_empty())),
-            // After a long rebase the trees may differ by more than a patch can hold.
-            Err(_) if now.base_commit != subject.base_commit => Ok(false),
-            Err(error) => Err(error),
-        }
     }
 }

@@ -1,8 +1,12 @@
 //! Runs the user's verify commands, once for each tree that passes them.
 
-use super::fence::PATHS_MAX;
+use std::collections::BTreeSet;
+
+use super::compare;
+use super::losses::{self, Loss};
 use super::session::{Flow, Halt, Session};
 use crate::history::detail::{Detail, Route, Verification};
+use crate::history::for_a_row;
 use crate::history::row::{Identity, Kind};
 use crate::providers::{self, Order};
 use crate::reply::{Finding, VERIFY, tool_output};
@@ -10,8 +14,22 @@ use crate::text::secrets::Secrets;
 use crate::text::sha256;
 use crate::wit::{Action, EndingClass, ErrorCode, Format, Gate, OnTimeout, Provider, Role, Severity, Step, Stop};
 
+/// The files that the commands have written.
+#[derive(Default)]
+struct Output {
+    created: BTreeSet<String>,
+    /// With no uncommitted edits of anybody else's in them.
+    regenerated: BTreeSet<String>,
+}
+
+enum Pass {
+    Finished { failures: Vec<Finding>, has_edited: bool },
+    Held,
+}
+
 impl Session {
-    /// Returns the digest of the verification that holds for the tree as it is now.
+    /// Returns the digest of the verification that holds for the tree as it is now. If the commands
+    /// destroy work, the gate is held.
     pub async fn verify(&mut self, identity: &Identity) -> Flow<Option<String>> {
         // The critic is not held to the commands, but a salvage at its gate is.
         let may_salvage = self.settings.gate(identity.gate).on_timeout == Some(OnTimeout::SalvageIfDone);
@@ -28,18 +46,20 @@ impl Session {
         if self.history.verification(Some(&digest)).is_some_and(holds) {
             return Ok(Some(digest));
         }
-        let (started_ms, mut byproducts) = (self.now().unix_ms, Vec::new());
-        let (mut failures, has_edited) = self.run_commands(identity, &mut byproducts).await?;
+        let (started_ms, mut output) = (self.now().unix_ms, Output::default());
+        let mut pass = self.run_commands(identity, &mut output).await?;
         // A formatter or the user changed files meanwhile, so the result is about another tree.
-        if has_edited {
-            (failures, _) = self.run_commands(identity, &mut byproducts).await?;
+        if matches!(pass, Pass::Finished { has_edited: true, .. }) {
+            pass = self.run_commands(identity, &mut output).await?;
         }
+        let Pass::Finished { failures, .. } = pass else { return Ok(None) };
         let verification = Verification {
             gate: identity.gate,
             step: identity.step,
             digest: self.verification_digest().await?,
             failures,
-            byproducts,
+            byproducts: for_a_row(output.created),
+            regenerated: for_a_row(output.regenerated),
             elapsed_ms: self.now().unix_ms.saturating_sub(started_ms),
         };
         let digest = verification.digest.clone();
@@ -53,19 +73,43 @@ impl Session {
         Ok(sha256(format!("{tree}\0{}", self.settings.verify.join("\0"))))
     }
 
-    /// Returns the failures, and whether files of the tree changed.
-    async fn run_commands(&mut self, identity: &Identity, created: &mut Vec<String>) -> Flow<(Vec<Finding>, bool)> {
+    async fn run_commands(&mut self, identity: &Identity, output: &mut Output) -> Flow<Pass> {
         let before = self.present().await?;
+        let failures = self.failures(identity, before.as_ref().map(|before| before.tree.as_str())).await;
+        // Commands that were stopped halfway may have done their harm already.
+        let (Some(before), Some(after)) = (before, self.present().await?) else {
+            return Ok(Pass::Finished { failures: failures?, has_edited: false });
+        };
+        let earlier = self.history.verifications.iter().flat_map(|run| run.byproducts.iter().chain(&run.regenerated));
+        let own: BTreeSet<_> = earlier.chain(&output.created).chain(&output.regenerated).cloned().collect();
+        if !self.settings.is_isolated() {
+            let discarded = losses::discarded_edits(self, &before, &own).await?;
+            let wiped = losses::wiped_change(self, &before.base.commit, &before.tree, &after.tree).await?;
+            let deleted = losses::deleted_withheld(self, &before.tree, &before.withheld).await?;
+            if let Some(loss) = Loss::and(wiped.or(discarded), deleted) {
+                self.hold_for_loss(identity, "A verify command", loss, &before.tree)?;
+                return Ok(Pass::Held);
+            }
+        }
+        let since = compare::known_listing(self, &before.tree, &after.tree).await?;
+        let (created, edited): (Vec<_>, Vec<_>) = since.by_path().partition(|file| file.is_added());
+        output.created.extend(created.iter().map(|file| file.path().name()));
+        if !edited.is_empty() {
+            let users: BTreeSet<_> =
+                compare::known_listing(self, &before.commit, &before.tree).await?.names().collect();
+            output
+                .regenerated
+                .extend(edited.iter().map(|file| file.path().name()).filter(|name| !users.contains(name)));
+        }
+        Ok(Pass::Finished { failures: failures?, has_edited: !edited.is_empty() })
+    }
+
+    async fn failures(&mut self, identity: &Identity, tree: Option<&str>) -> Flow<Vec<Finding>> {
         let mut failures = Vec::new();
         for command in self.settings.verify.clone() {
-            failures.extend(
-                self.run_command(identity, &command, before.as_ref().map(|snapshot| snapshot.tree.as_str())).await?,
-            );
+            failures.extend(self.run_command(identity, &command, tree).await?);
         }
-        let (Some(before), Some(after)) = (before, self.present().await?) else { return Ok((failures, false)) };
-        let Some(since) = self.compare(&before.tree, &after.tree).await? else { return Ok((failures, true)) };
-        created.extend(since.files().iter().filter(|file| file.added).take(PATHS_MAX).map(|file| file.path.clone()));
-        Ok((failures, since.files().iter().any(|file| !file.added)))
+        Ok(failures)
     }
 
     async fn run_command(&mut self, identity: &Identity, command: &str, tree: Option<&str>) -> Flow<Option<Finding>> {
@@ -90,7 +134,7 @@ impl Session {
             tree,
         };
         self.prepare(providers::job(&self.settings, &shell, order)).await?;
-        if let Err(failure) = self.start(&token, Role::Verifier, None).await {
+        if let Err(failure) = self.start(&token, Role::Verifier, tree.map(str::to_owned)).await {
             return Err(ErrorCode::HostFailed
                 .because(format!("a verify command failed to run: {}", failure.reason))
                 .into());

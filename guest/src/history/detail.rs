@@ -1,8 +1,10 @@
 //! What our rows record beyond PIDEX's: all that a later session, on any machine, needs to go on.
-//! These types are the stored format. A change to them needs a new format version.
+//! These types are the stored format. A change to them needs a new format version, and a field
+//! that an earlier version lacks needs a default.
 
 use serde::{Deserialize, Serialize};
 
+use crate::change::Omitted;
 use crate::failure::Failure;
 use crate::reply::{Finding, Report};
 use crate::wit::{Gate, Role, Step, Usage};
@@ -34,6 +36,9 @@ pub struct Opening {
     pub carried: Vec<Finding>,
     pub approved: Vec<(Gate, Subject)>,
     pub byproducts: Vec<String>,
+    /// Trees that the predecessors rejected, and whose correction was not committed.
+    #[serde(default)]
+    pub rejected: Vec<String>,
 }
 
 /// What an attempt was shown, and so what its verdict is about.
@@ -43,6 +48,9 @@ pub struct Subject {
     pub commit: String,
     pub base_commit: String,
     pub change_digest: String,
+    /// False if the digest took each rename for a removal and an addition.
+    #[serde(default)]
+    pub follows_renames: bool,
     pub spec_digest: Option<String>,
 }
 
@@ -55,6 +63,9 @@ pub struct Verification {
     pub failures: Vec<Finding>,
     /// Files that the commands created. They are reviewed like any other, but never salvaged.
     pub byproducts: Vec<String>,
+    /// Files that they changed, and that had no uncommitted edits of anybody else's.
+    #[serde(default)]
+    pub regenerated: Vec<String>,
     pub elapsed_ms: u64,
 }
 
@@ -70,6 +81,8 @@ pub struct Launch {
     pub role: Role,
     pub route: Route,
     pub subject: Option<Subject>,
+    #[serde(default)]
+    pub left_out: Vec<Omitted>,
     pub verification: Option<String>,
     pub guarded: Vec<(String, String)>,
     pub artifact: Option<String>,
@@ -135,6 +148,9 @@ pub struct HoldDetail {
     pub reason: String,
     pub reset_at: Option<u64>,
     pub paths: Vec<String>,
+    /// The tree that has those paths as they were, if not the one that the last attempt was shown.
+    #[serde(default)]
+    pub kept_tree: Option<String>,
     pub frees_route: bool,
     pub intent: Intent,
 }

@@ -150,7 +150,9 @@ impl Dispatch {
                 self.timeouts += u32::from(failure.cause.is_timeout());
                 Failed { failure, salvage_tried: false }
             }
-            (Failed { .. } | Reported(_), Kind::Held, Some(Detail::Hold(detail))) => Held(Hold {
+            (Held(_) | Prepared(_), Kind::Held, _) => return Err("it is out of order"),
+            // A hold may come before any attempt, as when a verify command destroys work.
+            (_, Kind::Held, Some(Detail::Hold(detail))) => Held(Hold {
                 id: metadata.hold_id.clone().ok_or("its hold has no id")?,
                 kind: metadata.status.as_deref().and_then(HoldKind::from_word).ok_or("its hold is of no known kind")?,
                 detail: detail.clone(),

@@ -7,12 +7,14 @@ pub mod gate;
 mod journal;
 pub mod row;
 
+use serde::Serialize;
+
 use self::chain::Chain;
-use self::detail::{Detail, Opening, Verification};
+use self::detail::{Detail, Launch, Opening, Verification};
 use self::dispatch::Stage;
 use self::gate::{Entry, GateLog, Misfit};
 use self::journal::Journal;
-use self::row::{FORMAT_VERSION, Kind, Metadata, NewRow, ROW_BYTES_MAX, Row};
+use self::row::{Conclusion, FORMAT_VERSION, Kind, Metadata, NewRow, ROW_BYTES_MAX, Row};
 use crate::clock::timestamp;
 use crate::error::{Result, refuse};
 use crate::names::is_pipeline_id;
@@ -21,8 +23,28 @@ use crate::wit::{Append, Error, ErrorCode, Event, Gate, Head, Moment, Provenance
 use crate::words::Word;
 
 /// A plan that uses its whole budget at every gate has about 150 rows and 100 KB.
-const BYTES_MAX: u64 = 32 << 20;
+const BYTES_MAX: u64 = 64 << 20;
 const ROWS_MAX: u32 = 100_000;
+/// Kept free for a hold at each gate and for naming a successor, so that a full history is no dead end.
+const RESERVED_BYTES: u64 = 10 << 20;
+const RESERVED_ROWS: u32 = 100;
+
+/// A list of paths in a row. A hold that names this much has made its point.
+const LIST_BYTES_MAX: usize = 256 << 10;
+
+/// As many of the items as a row should hold.
+pub fn for_a_row<T: Serialize>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut bytes = 0;
+    let fits = |item: &T| {
+        bytes += json_length(item);
+        bytes <= LIST_BYTES_MAX
+    };
+    items.into_iter().take_while(fits).collect()
+}
+
+pub fn json_length(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
+}
 
 pub struct History {
     pub project: String,
@@ -35,8 +57,8 @@ pub struct History {
     pub verifications: Vec<Verification>,
     /// Files that hold reviewers' reports.
     pub byproducts: Vec<String>,
-    /// The configuration under which the latest attempt started.
-    pub guarded: Vec<(String, String)>,
+    /// The latest attempt of a reviewer or corrector.
+    pub last_launch: Option<Launch>,
     pub occasions: Vec<String>,
     pub journal: Journal,
     /// Damage that is not confined to one gate.
@@ -67,7 +89,7 @@ impl History {
             successor: None,
             verifications: Vec::new(),
             byproducts: Vec::new(),
-            guarded: Vec::new(),
+            last_launch: None,
             occasions: Vec::new(),
             journal: Journal::default(),
             damage: None,
@@ -97,6 +119,20 @@ impl History {
     /// The latest run of the verify commands with this digest.
     pub fn verification(&self, digest: Option<&String>) -> Option<&Verification> {
         self.verifications.iter().rfind(|run| Some(&run.digest) == digest)
+    }
+
+    /// The configuration under which the latest attempt started.
+    pub fn guarded(&self) -> &[(String, String)] {
+        self.last_launch.as_ref().map_or(&[], |launch| &launch.guarded)
+    }
+
+    /// The trees that a review rejected, in this plan or with no commit since in an earlier one.
+    pub fn rejected_trees(&self) -> Vec<String> {
+        let finished = self.gates.iter().flat_map(|log| &log.finished);
+        let rejections =
+            finished.filter(|it| matches!(it.conclusion, Conclusion::ChangesRequested | Conclusion::Closed));
+        let own = rejections.filter_map(|it| it.dispatch.subject()).map(|subject| &subject.tree);
+        self.opening.iter().flat_map(|opening| &opening.rejected).chain(own).cloned().collect()
     }
 
     pub fn is_from_pidex(&self) -> bool {
@@ -208,8 +244,13 @@ impl History {
         let after = self.chain.head();
         (row.timestamp, row.prev) = (timestamp(now.unix_ms), after.hash.clone());
         let line = serde_json::to_string(&row).unwrap_or_default();
-        self.bytes += line.len() as u64 + 1;
-        let damage = self.accept((line.len() <= ROW_BYTES_MAX).then_some(line.as_bytes())).err();
+        let bytes = self.bytes + line.len() as u64 + 1;
+        let is_in_reserve = bytes > BYTES_MAX - RESERVED_BYTES || after.rows >= ROWS_MAX - RESERVED_ROWS;
+        if line.len() > ROW_BYTES_MAX || (is_in_reserve && !row.may_use_reserve()) {
+            refuse!(HistoryFull, "the history of {} has no room for more", self.id);
+        }
+        self.bytes = bytes;
+        let damage = self.accept(Some(line.as_bytes())).err();
         self.damage = damage.or_else(|| self.gate(row.gate()?).damage.clone());
         self.intact()?;
 
@@ -237,13 +278,16 @@ impl History {
             ErrorCode::HistoryInvalid.because(format!("row {number} of the history of {id} is not valid: {why}"))
         };
         let Some(line) = line.filter(|_| self.bytes <= BYTES_MAX && number <= ROWS_MAX) else {
-            refuse!(TooLarge, "the history of {id} is past its limits of 32 MiB, 100,000 rows and 8 MiB a row");
+            refuse!(TooLarge, "the history of {id} is past its limits of 64 MiB, 100,000 rows and 32 MiB a row");
         };
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         if line.is_empty() {
             return Ok(());
         }
         let row = Row::parse(line).ok_or_else(|| misfit("it is not a JSON object of the expected form"))?;
+        if row.0.count("v") > FORMAT_VERSION.into() {
+            refuse!(HistoryTooNew, "a later version of review-budget wrote row {number} of the history of {id}");
+        }
         let detail = self.check_link(&row).map_err(misfit)?;
         self.chain.push(line);
 
@@ -260,8 +304,8 @@ impl History {
     fn check_link(&mut self, row: &Row) -> std::result::Result<Option<Detail>, Misfit> {
         if !row.is_ours() {
             return if self.chained_rows == 0 { Ok(None) } else { Err("another program added it") };
-        } else if row.0.get("v").read() != Some(FORMAT_VERSION) {
-            return Err("a later version of review-budget wrote it");
+        } else if row.0.count("v") == 0 {
+            return Err("its format has no version");
         } else if row.0.text("prev") != self.chain.head().hash {
             return Err("it does not follow from the rows before it");
         }
@@ -309,7 +353,7 @@ impl History {
         match detail {
             Some(Detail::Launch(launch)) if kind == Kind::Entered => {
                 self.occasions.extend(launch.occasion.clone());
-                self.guarded.clone_from(&launch.guarded);
+                self.last_launch = Some(launch.clone());
             }
             Some(Detail::Settlement(settlement)) => self.byproducts.extend(settlement.byproduct.clone()),
             _ => {}

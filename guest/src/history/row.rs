@@ -9,8 +9,8 @@ use crate::text::sha256;
 use crate::wit::{Gate, Step};
 use crate::words::{Word, words};
 
-pub const FORMAT_VERSION: u32 = 1;
-pub const ROW_BYTES_MAX: usize = 8 << 20;
+pub const FORMAT_VERSION: u32 = 2;
+pub const ROW_BYTES_MAX: usize = 32 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -119,6 +119,11 @@ impl NewRow {
             v: FORMAT_VERSION,
             prev: String::new(),
         }
+    }
+
+    /// Whether it only finishes what other rows began, or is the way out of a plan.
+    pub fn may_use_reserve(&self) -> bool {
+        matches!(self.event_type, Kind::Accepted | Kind::Returned | Kind::Outcome | Kind::Held | Kind::Succeeded)
     }
 
     pub fn gate(&self) -> Option<Gate> {

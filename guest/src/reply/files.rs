@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use percent_encoding::percent_decode_str;
 
 use crate::change::Change;
-use crate::scope::stays_inside;
+use crate::change::stays_inside;
 use crate::text::{clip, one_line};
 use crate::wit::{Format, Provider};
 
@@ -28,7 +28,9 @@ pub struct Files {
 
 impl Files {
     pub fn new(root: Option<&str>, token: &str, change: Option<&Change>, provider: &Provider) -> Self {
-        let paths: Vec<_> = change.into_iter().flat_map(|change| change.touched_lines().into_keys()).collect();
+        let mut paths: Vec<_> =
+            change.into_iter().flat_map(Change::files).map(|file| file.difference.path().name()).collect();
+        paths.sort_unstable();
         let mut folders = Vec::new();
         if provider.format() == Format::Sarif {
             folders
@@ -99,7 +101,6 @@ impl Files {
     }
 
     pub(super) fn is_changed(&self, path: &str) -> bool {
-        // The paths came out of a sorted map.
         self.changed
             .get(file_name(path))
             .is_some_and(|paths| paths.binary_search_by(|it| it.as_str().cmp(path)).is_ok())

@@ -1,4 +1,4 @@
-//! Masks credentials in text that agents wrote.
+//! Masks credentials in text that agents wrote, and in the patches that they are shown.
 //!
 //! A mask never swallows a quote or half of an escape, so JSON stays JSON.
 
@@ -13,6 +13,8 @@ const SECRET_NAMES: &[&str] = &["key", "token", "secret", "password", "passwd", 
 const PATH_NAMES: &[&str] = &["_file", "_path", "_dir", "_credentials"];
 /// What starts a terminal's colour code, as it is and in JSON.
 const COLOUR_STARTS: [&str; 2] = ["\u{1b}[", "\\u001b["];
+/// How the lines around a private key end.
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 const KEY_PREFIXES: &[&str] = &[
     "sk-",
     "sk_live_",
@@ -64,6 +66,46 @@ impl Secrets {
     }
 }
 
+/// Masks only what is surely a key. A looser rule would hide code from its review.
+pub fn mask_keys_in_patch(patch: &str) -> String {
+    let is_base64 =
+        |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
+    let mut masked = String::with_capacity(patch.len());
+    let mut in_private_key = false;
+    for line in patch.split_inclusive('\n') {
+        let (mark, text) = line.split_at_checked(1).unwrap_or(("", line));
+        // Source code may hold a key as one string on each line.
+        let bare = text.trim_matches([' ', '\t', '\r', '\n', '"', '\'', ',', '+', '\\']).trim_end_matches("\\n");
+        if in_private_key && is_base64(bare) {
+            masked.extend([mark, MASK, "\n"]);
+            continue;
+        }
+        // An encrypted key has a few headers and a blank line before its body.
+        let is_preamble = bare.is_empty() || bare.starts_with("Proc-Type:") || bare.starts_with("DEK-Info:");
+        in_private_key = (in_private_key && is_preamble) || (text.contains(PRIVATE_KEY) && !text.contains("-----END"));
+        masked.extend([mark, &mask_issued_keys(&mask_private_keys(text))]);
+    }
+    masked
+}
+
+fn mask_issued_keys(text: &str) -> String {
+    let is_key_char = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let mut masked = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(start) = rest.find(is_key_char) {
+        let (gap, from_word) = rest.split_at(start);
+        // Only these keys have dots. After any other, a dot starts code.
+        let has_dots = from_word.starts_with("eyJ") || from_word.starts_with("ya29.");
+        let end = from_word.find(|c| !(is_key_char(c) || (has_dots && c == '.'))).unwrap_or(from_word.len());
+        let (word, after) = from_word.split_at(end);
+        let has_long_run = || word.split(['_', '-', '.']).any(|run| run.len() >= PREFIXED_KEY_BYTES_MIN);
+        let is_key = is_prefixed_key(word) && (has_long_run() || (word.len() >= 32 && looks_random(word)));
+        masked.extend([gap, if is_key && !after.starts_with('(') { MASK } else { word }]);
+        rest = after;
+    }
+    masked + rest
+}
+
 fn without_colours(text: &str, start: &str) -> String {
     let mut pieces = text.split(start);
     let first = pieces.next().unwrap_or_default().to_owned();
@@ -79,11 +121,10 @@ fn without_colours(text: &str, start: &str) -> String {
 }
 
 fn mask_private_keys(mut text: &str) -> String {
-    const HEADER_END: &str = "PRIVATE KEY-----";
     let mut out = String::with_capacity(text.len());
-    while let Some((before, after)) = text.split_once(HEADER_END) {
+    while let Some((before, after)) = text.split_once(PRIVATE_KEY) {
         out.push_str(before);
-        out.push_str(HEADER_END);
+        out.push_str(PRIVATE_KEY);
         let body_end = after.find(|c: char| !(c.is_ascii_alphanumeric() || "+/=\\\r\n\t ".contains(c)));
         let body = after[..body_end.unwrap_or(after.len())].trim_end_matches('\\');
         // Prose that merely names the header has no long run of base64.

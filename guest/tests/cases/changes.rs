@@ -8,19 +8,6 @@ fn approved() -> Story {
     story
 }
 
-fn is_compare(action: &Action) -> bool {
-    matches!(action, Action::Compare(_))
-}
-
-fn diff(patch: &str) -> Reply {
-    let file = |path: &str| TouchedFile { path: path.to_owned(), added: false };
-    Reply::Compared(Diff {
-        files: vec![file("a"), file("b.pem")],
-        patch: patch.to_owned(),
-        withheld: names(&["x.snap"]),
-    })
-}
-
 #[test]
 fn a_commit_or_a_clean_rebase_leaves_an_approval_standing() {
     let cases: [(fn(&mut World), _); 6] = [
@@ -45,57 +32,171 @@ fn a_commit_or_a_clean_rebase_leaves_an_approval_standing() {
     }
 }
 
+/// A file's text from its lines, such as `a b c`. `-` is no file, and `b.rs=` before it another path.
+fn lay_out(world: &mut World, file: &str) {
+    ["a.rs", "b.rs"].into_iter().for_each(|path| world.remove(path));
+    let (path, lines) = file.split_once('=').unwrap_or(("a.rs", file));
+    if lines != "-" {
+        world.write(path, &(lines.replace(' ', "\n") + "\n"));
+    }
+}
+
+fn measure_from(world: &mut World, base: &str, tree: &str) {
+    lay_out(world, base);
+    world.commit();
+    world.trees.base = world.trees.head.clone();
+    lay_out(world, tree);
+}
+
 #[test]
-fn after_a_rebase_the_edits_and_the_lines_beside_them_must_be_the_same() {
-    const PATCH: &str = "diff --git a/a b/a\nold mode 1\nindex 1..2\n@@ -1,5 +1,5 @@\n far\n above\n-old\n+new\n below\n away\n\\ No newline\n\
-        diff --git a/b b/b\nindex 3..4\nBinary files differ\n";
-    for (from, to, is_same) in [
-        ("index 1..2", "index 5..6", true),
-        ("-1,5 +1,5", "-7,5 +7,5", true),
-        (" far", " other", true),
-        (" above", " other", false),
-        ("+new", "+other", false),
-        (" below", " other", false),
-        ("\\ No newline\n", "", false),
-        ("old mode 1", "old mode 2", false),
-        ("index 3..4", "index 3..5", false),
+fn a_change_is_the_same_if_it_has_no_new_edit_and_all_else_came_from_the_base() {
+    for (what, old_base, old_tree, new_base, new_tree, is_same) in [
+        ("an edit elsewhere in the file", "a b c d", "a X c d", "a b c U", "a X c U", true),
+        ("the base's edit undone", "a b c d", "a X c d", "a b c U", "a X c d", false),
+        ("the base's new line undone", "a b c d", "a X c d", "a b c d U", "a X c d", false),
+        ("a line more", "a b c d", "a X c d", "a b c U", "a X Y c U", false),
+        ("a line twice", "a b c d", "a X c d", "a b c U", "a X X c U", false),
+        ("a line dropped", "a b c d", "a X Y c d", "a b c U", "a X c U", false),
+        ("a line moved", "a b c d e", "a X b c d e", "a b c d U", "a b c X d U", false),
+        ("a line moved between like places", "a b a b", "a X b a b", "a b a b", "a b a X b", false),
+        ("all of it landed", "a b", "a X b", "a X b", "a X b", true),
+        ("part of it landed", "a b", "a X Y b", "a X b", "a X Y b", true),
+        ("a new file landed in part", "-", "X Y", "X", "X Y", true),
+        ("a landed line taken out unseen", "a b", "a X b", "a T b", "a X b", false),
+        ("the base's side taken", "a b", "a X", "a U", "a U", false),
+        ("the base moved the file", "a b c", "a X c", "b.rs=a b c", "b.rs=a X c", true),
+        ("the base's move undone", "a b c", "a X c", "b.rs=a b c", "a X c", false),
+        ("moved after the review", "a b c", "a X c", "a b c", "b.rs=a X c", false),
+        ("a new file moved after the review", "-", "X", "-", "b.rs=X", false),
+        ("the base edited a file that moved", "a b c", "b.rs=a b c", "a b U", "b.rs=a b U", true),
+        ("the move taken back", "a b c", "b.rs=a X c", "a b c", "a X c", false),
+        ("a removal landed", "a", "-", "-", "-", true),
+        ("the base edited a file that is removed", "a", "-", "a U", "-", false),
+        ("the base removed a file that is edited", "a", "a X", "-", "a X", false),
+        ("the base's removal accepted", "a", "a X", "-", "-", false),
+        ("removed after the review", "a b", "a", "a b", "-", false),
+        ("the base made it executable", "a b", "a X", "executable:a b", "executable:a X", true),
+        ("the base's mode undone", "a b", "a X", "executable:a b", "a X", false),
+        ("made executable after the review", "a b", "a X", "a b", "executable:a X", false),
+        ("its new mode taken back", "a b", "executable:a X", "a b", "a X", false),
+        ("a binary file as it was", "\0\0", "\0\0\0", "\0\0", "\0\0\0", true),
+        ("another binary file", "\0\0", "\0\0\0", "\0\0", "\0\0\0\0", false),
     ] {
         let mut story = Story::new();
-        story.replying(diff(PATCH), is_compare).run([]);
-        story.world.rebase("upstream.rs", "");
-        let status = story.replying(diff(&PATCH.replace(from, to)), is_compare).status().status;
-        assert_eq!(status == Status::Approved, is_same, "{from}");
+        measure_from(&mut story.world, old_base, old_tree);
+        assert!(story.run([]).mergeable, "{what}");
+        measure_from(&mut story.world, new_base, new_tree);
+        assert_eq!(story.play(Goal::Check, []).mergeable, is_same, "{what}");
     }
 }
 
 #[test]
-fn on_one_base_the_trees_decide_where_the_host_has_both() {
-    let since_review = |action: &Action| matches!(action, Action::Compare((span, _)) if span.before == "1");
-    let status = |change: fn(&mut World), reply: Reply| {
-        let mut story = approved();
-        change(&mut story.world);
-        story.replying(reply, since_review).attempt(Goal::Status, []).map(|outcome| outcome.status).ok()
-    };
-    let (nothing, failed) = (
-        Reply::Compared(Diff { files: Vec::new(), patch: String::new(), withheld: Vec::new() }),
-        Reply::Failed(String::new()),
-    );
-    assert_eq!(status(|world| world.write(CODE, "edited"), nothing), Some(Status::Approved));
-    assert_eq!(status(|world| world.write(CODE, "edited"), Reply::Unknown), Some(Status::Stale));
-    assert_eq!(status(|world| world.write(CODE, "edited"), failed.clone()), None);
-    let rebased_and_edited = |world: &mut World| {
-        world.rebase("upstream.rs", "");
-        world.write(CODE, "edited");
-    };
-    assert_eq!(status(rebased_and_edited, failed), Some(Status::Stale));
+fn without_the_reviewed_tree_the_edits_and_the_lines_beside_them_must_be_the_same() {
+    for (new_base, new_tree, is_same) in [
+        ("U a b c d e", "U a b X d e", true),
+        ("U b c d U", "U b X d U", true),
+        ("a U c d e", "a U X d e", false),
+        ("a b c U e", "a b X U e", false),
+        ("a b c d e", "a b Y d e", false),
+        ("a b c d e", "executable:a b X d e", false),
+    ] {
+        let mut story = Story::new();
+        measure_from(&mut story.world, "a b c d e", "a b X d e");
+        story.run([]);
+        let reviewed = story.world.trees.id_of(&story.world.files.clone());
+        measure_from(&mut story.world, new_base, new_tree);
+        story.intercept(move |_, action| {
+            matches!(action, Action::Compare(span) if span.after == reviewed).then_some(Reply::Unknown)
+        });
+        assert_eq!(story.status().mergeable, is_same, "{new_tree}");
+    }
+}
 
-    // Two trees whose patches are alike.
+#[test]
+fn an_approval_does_not_cover_what_was_excluded_from_it() {
     let mut story = Story::new();
-    story.replying(diff(""), is_compare).run([]);
-    story.world.write(CODE, "edited");
-    assert_eq!(story.replying(diff(""), is_compare).status().status, Status::Stale);
-    // One tree, of which more is now to be seen.
-    assert_eq!(approved().replying(diff("diff --git a/a b/a\n"), is_compare).status().status, Status::Stale);
+    story.workspace().scope.exclude = names(&["gen.rs"]);
+    story.world.write("gen.rs", "unseen");
+    story.world.commit();
+    assert!(story.run([]).mergeable);
+    story.workspace().scope.exclude.clear();
+    assert_eq!(story.status().status, Status::Stale);
+    story.play(run_with(|run| run.succession = Succession::Now), []);
+    assert!(story.job(1).prompt.contains("+unseen"));
+}
+
+#[test]
+fn a_host_that_contradicts_itself_is_refused() {
+    let version =
+        |id: &str| Some(Version { path: CODE.into(), mode: FileMode::Regular, id: id.to_owned(), empty: false });
+    let hunks = |text: &str| Reply::Diffed(vec![ContentDiff::Hunks(text.into())]);
+    let withheld = vec![Edit { path: CODE.into(), kind: EditKind::Modified }];
+    for reply in [
+        Reply::Compared(vec![Difference { old: None, new: None }]),
+        Reply::Compared(vec![Difference { old: version("a"), new: version("a") }]),
+        Reply::Captured(Snapshot { tree: "0".to_owned(), commit: "0".to_owned(), withheld, merging: false }),
+        Reply::Diffed(Vec::new()),
+        Reply::Diffed(vec![ContentDiff::Samples(Vec::new())]),
+        Reply::Diffed(vec![ContentDiff::Samples(vec![b"text".to_vec()])]),
+        hunks(""),
+        hunks("+new\n"),
+        hunks("@@ -1 +1 @@\n+new\n"),
+        hunks("@@ -1 +1,2 @@\n-old\n+new\n"),
+        hunks("@@ -1 +1 @@\n-old\n+new"),
+        hunks("@@ -1 +1 @@\n same\n"),
+        hunks("@@ -1 +1 @@\n-old\n+new\ndiff --git a/b b/b\n"),
+    ] {
+        let (mut story, shown) = (Story::new(), format!("{reply:?}"));
+        story.intercept(move |_, action| match (action, &reply) {
+            (Action::Compare(_), Reply::Compared(_))
+            | (Action::Diff(_), Reply::Diffed(_))
+            | (Action::Snapshot(_), Reply::Captured(_)) => Some(reply.clone()),
+            _ => None,
+        });
+        assert_eq!((story.refused(run()), story.world.attempts.len()), (ErrorCode::OutOfOrder, 0), "{shown}");
+    }
+}
+
+#[test]
+fn the_check_fails_until_the_correction_of_a_commit_is_committed() {
+    let check = |story: &mut Story| story.play(Goal::Check, []).mergeable;
+    let successor = || run_with(|run| run.succession = Succession::Now);
+    let mut story = Story::new();
+    story.run([Disappoints]);
+    assert!(check(&mut story), "nothing was committed, so a push ships nothing");
+
+    let mut story = Story::new();
+    story.world.commit();
+    story.world.write("notes.md", "mine");
+    assert_eq!((story.run([Disappoints]).status, check(&mut story)), (Status::Approved, false));
+    story.world.write("more.rs", "more");
+    assert_eq!((story.play(successor(), []).status, check(&mut story)), (Status::Approved, false));
+    story.world.remove("notes.md");
+    story.world.commit();
+    story.world.write("notes.md", "mine");
+    assert!(check(&mut story));
+    story.world.write(CODE, "later work");
+    assert!(story.play(successor(), []).mergeable);
+}
+
+#[test]
+fn work_that_replaces_a_rejected_change_gets_a_full_review_and_no_corrector() {
+    for (code, is_new) in [("new\nmended", false), ("old", true)] {
+        let mut story = Story::new();
+        story.play(run_with(|run| run.correction = Correction::Author), [Disappoints]);
+        story.world.write(CODE, code);
+        story.world.write("other.rs", "other work");
+        let outcome = story.run([]);
+        assert_eq!((outcome.status, outcome.launched), (Status::Approved, if is_new { 1 } else { 2 }));
+    }
+    for (code, is_new) in [("new\nmended", false), ("old", true)] {
+        let (mut story, by_author) = (Story::new(), || run_with(|run| run.correction = Correction::Author));
+        story.play(by_author(), [Disappoints]);
+        story.world.write(CODE, code);
+        story.world.write("other.rs", "other work");
+        story.play(by_author(), []);
+        assert_eq!(story.job(1).prompt.contains("Do not start a fresh review"), !is_new);
+    }
 }
 
 #[test]
@@ -130,7 +231,7 @@ fn an_approval_that_predates_a_later_gates_correction_is_named() {
 }
 
 #[test]
-fn an_empty_change_spends_nothing_and_what_was_left_out_is_named() {
+fn an_empty_change_spends_nothing() {
     let mut story = Story::new();
     story.world.write(CODE, "old");
     story.settings().gate_settings.clear();
@@ -145,17 +246,9 @@ fn an_empty_change_spends_nothing_and_what_was_left_out_is_named() {
     = Open, code-review 0+0 next initial, launched 0
     = NothingToReview, code-review 0+0 next initial, launched 0
       Nothing differs from the base, main.
-      Left out as secret or excluded: .env.
     ");
 
     // Once a review has begun, taking the change back does not end it.
-    let mut story = Story::new();
-    story.run([
-        CRASHES.after_writing("agents.output/a", ""),
-        Disappoints,
-        says("", "COMPLETE").after_writing(CODE, "old"),
-    ]);
-    assert_eq!(story.world.attempts.len(), 4);
     let mut story = Story::new();
     story.run([ABORTED]);
     story.world.write(CODE, "old");
@@ -164,40 +257,11 @@ fn an_empty_change_spends_nothing_and_what_was_left_out_is_named() {
 
 #[test]
 fn the_size_of_a_change_counts_the_lines_of_its_hunks() {
-    let patch = "diff --git a/a b/a\n--- a/a\n@@ -1 +0,0 @@\n-file\n-diff --git \ndiff --git a/a b/a\n@@ -0,0 +1 @@\n+link\n\
-        diff --git a/b.pem b/b.pem\n+++ b/b.pem\n@@ -1 +1 @@\n same\n-hidden\n+hidden\n";
     let mut story = Story::new();
-    story.replying(diff(patch), is_compare).run([]);
+    story.world.write("a", "diff --git a/a b/a\n+++ b/a\n");
+    story.run([]);
     let forecast = story.turns.iter().find_map(|turn| turn.forecast.clone()).unwrap();
-    assert_eq!((forecast.files, forecast.lines_added, forecast.lines_removed), (2, 2, 3));
-    assert_eq!(forecast.withheld, ["x.snap", "b.pem"]);
-    assert!(story.job(0).prompt.contains("+link") && !story.job(0).prompt.contains("+hidden"));
-}
-
-#[test]
-fn the_base_is_recorded_when_the_plan_opens() {
-    let requests = |story: &Story| {
-        let request = |action: &Action| match action {
-            Action::Snapshot(it) => Some(format!("{:?} or {:?}, under way: {}", it.base, it.fallback, it.under_way)),
-            _ => None,
-        };
-        story.actions().filter_map(request).collect::<Vec<_>>().join("\n")
-    };
-    let mut story = Story::new();
-    story.settings().base = Some("develop".to_owned());
-    assert!(story.run([]).notes.is_empty());
-    assert_snapshot!(requests(&story), @r#"
-    ["develop"] or None, under way: true
-    ["develop"] or Some("0"), under way: true
-    "#);
-    assert!(story.run([]).notes.is_empty());
-    story.world.commit();
-    story.settings().base = Some("HEAD".to_owned());
-    assert!(story.run([]).notes[0].starts_with("The base was recorded"));
-    assert_snapshot!(requests(&story), @r#"
-    ["develop"] or Some("0"), under way: false
-    ["HEAD"] or None, under way: false
-    "#);
+    assert_eq!((forecast.files, forecast.lines_added, forecast.lines_removed), (2, 3, 1));
 }
 
 #[test]
@@ -206,7 +270,7 @@ fn the_host_is_asked_for_a_snapshot_or_a_difference_only_when_it_may_be_new() {
     story.run([CRASHES.after_writing("left.md", ""), Disappoints, CRASHES]);
     let letter = |action: &Action| match action {
         Action::Snapshot(_) => Some("snapshot".to_owned()),
-        Action::Compare((span, _)) => Some(format!("{}..{}", span.before, span.after)),
+        Action::Compare(span) => Some(format!("{}..{}", span.before, span.after)),
         Action::Wait(_) => Some("wait\n".to_owned()),
         _ => None,
     };
@@ -214,8 +278,8 @@ fn the_host_is_asked_for_a_snapshot_or_a_difference_only_when_it_may_be_new() {
     snapshot 0..1 wait
      snapshot 1..2 snapshot wait
      snapshot snapshot 0..2 wait
-     snapshot wait
-     snapshot 0..3 1..3 wait
+     snapshot snapshot wait
+     snapshot 2..3 0..3 1..3 wait
      snapshot
     ");
 }
@@ -229,5 +293,5 @@ fn a_plan_keeps_its_spec_and_one_that_opened_with_no_base_takes_the_callers() {
     story.settings().base = Some("develop".to_owned());
     story.run([]);
     assert!(story.job(0).prompt.contains("The plan document: plan.md"));
-    assert_eq!(story.turns.iter().find_map(|turn| turn.forecast.clone()).unwrap().base, ["develop"]);
+    assert_eq!(story.turns.iter().find_map(|turn| turn.forecast.clone()).unwrap().base, ["refs/heads/develop"]);
 }

@@ -130,7 +130,7 @@ fn settings_that_cannot_work_are_refused_before_anything_is_recorded() {
         |story| story.gate().limits.timeout_ms = Some(0),
         |story| story.settings().verify_timeout_ms = Some(0),
         |story| story.settings().verify = names(&[" "]),
-        |story| story.workspace().scope.exclude = names(&["!keep"]),
+        |story| (story.settings().base, story.workspace().versioned) = (Some("main".to_owned()), false),
         |story| story.workspace().scope.exclude = vec!["*a".repeat(13)],
         |story| story.workspace().scope.exclude = names(&["[a"]),
         |story| (story.workspace().isolation, story.workspace().versioned) = (Some(Vec::new()), false),
@@ -155,9 +155,9 @@ fn settings_that_cannot_work_are_refused_before_anything_is_recorded() {
     the timeout of the code-review gate is zero or off; give a long one, such as 24h
     the timeout of a verify command is zero or off; give a long one, such as 24h
     a verify command is empty, so it would check nothing
-    the exclude pattern `!keep` is negated or has too many wildcards
-    the exclude pattern `*a*a*a*a*a*a*a*a*a*a*a*a*a` is negated or has too many wildcards
-    the exclude pattern `[a` is not valid: invalid range pattern
+    a base can take effect only in a git repository with a commit
+    the exclude pattern `*a*a*a*a*a*a*a*a*a*a*a*a*a` has more than 12 wildcards
+    the exclude pattern `[a` has a `[` that is not closed
     isolated runs need a git repository with a commit
     ");
 

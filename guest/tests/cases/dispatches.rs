@@ -173,7 +173,7 @@ fn a_plan_lists_the_gates_that_it_opened_with_or_has_touched() {
     story.use_gates(&[Gate::Qa, Gate::Security]);
     story.play(Goal::Open, []);
     story.settings().gates.clear();
-    assert_eq!(listed(&mut story), [Gate::Security, Gate::Qa]);
+    assert_eq!(listed(&mut story), [Gate::CodeReview, Gate::Security, Gate::Qa]);
 
     let mut story = Story::new();
     story.use_gates(&[Gate::Qa, Gate::CodeReview]);
@@ -227,7 +227,7 @@ fn a_run_says_once_what_it_can_cost() {
     story.world.commit();
     story.world.write(".env", "new");
     story.run([Disappoints, Succeeds, Succeeds, ABORTED]);
-    assert_snapshot!(format!("{:?}", forecast(&story)), @r#"Forecast { plan: "plan-001", base: ["refs/heads/main"], files: 2, lines-added: 3, lines-removed: 0, withheld: [".env", "a.key"], gates: [GateForecast { gate: Gate::CodeReview, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"] }, GateForecast { gate: Gate::Qa, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"] }], most-agent-runs: 44 }"#);
+    assert_snapshot!(format!("{:?}", forecast(&story)), @r#"Forecast { plan: "plan-001", base: ["refs/heads/main"], files: 2, lines-added: 3, lines-removed: 1, left-out: [LeftOut { path: ".env", reason: Omission::Secret }, LeftOut { path: "a.key", reason: Omission::Secret }], gates: [GateForecast { gate: Gate::CodeReview, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"] }, GateForecast { gate: Gate::Qa, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"] }], most-agent-runs: 44 }"#);
     story.run([ABORTED]);
     assert_eq!(forecast(&story).most_agent_runs, 2 * (8 + 11));
 

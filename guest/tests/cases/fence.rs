@@ -224,20 +224,15 @@ fn an_artifact_comes_back_from_a_sandbox_only_if_it_was_assigned() {
 
 #[test]
 fn a_patch_that_links_out_of_the_tree_or_changes_the_configuration_is_not_applied() {
-    for (path, section, is_refused) in [
-        ("a", "new file mode 120000\n@@ -0,0 +1 @@\n+../outside\n", true),
-        ("a", "index 1..2 120000\n@@ -1 +1 @@\n-../old\n+inside\n", false),
-        ("a", "new file mode 160000\n", true),
-        ("a", "new file mode 100644\n@@ -0,0 +1 @@\n+/a 160000\n+no link\n", false),
+    for (path, text, is_refused) in [
+        ("a", "link:../outside", true),
+        ("a", "link:inside", false),
+        ("a", "submodule:1234", true),
+        ("a", "/a 160000\nno link\n", false),
         ("/config", "", true),
     ] {
         let mut story = isolated();
-        story.intercept(move |_, action| {
-            let files = vec![TouchedFile { path: path.to_owned(), added: true }];
-            let diff = Diff { files, patch: format!("diff --git a/a b/a\n{section}"), withheld: Vec::new() };
-            matches!(action, Action::Compare((span, _)) if span.before == "1").then_some(Reply::Compared(diff))
-        });
-        let hold = story.run([Disappoints]).hold;
+        let hold = story.run([Disappoints, Succeeds.after_writing(path, text)]).hold;
         assert_eq!(
             hold.map(|hold| (hold.kind, hold.paths)),
             is_refused.then(|| (HoldKind::WriteFence, names(&[path])))

@@ -317,7 +317,7 @@ fn damage_to_our_own_rows_is_named() {
         },
         |world| world.provenance.witnesses.push(Head { rows: 1, hash: String::new() }),
         |world| world.provenance.fault = Some("it is odd".to_owned()),
-        |world| forge(world, |rows| rows[0] = rows[0].replace(r#""v":1"#, r#""v":2"#)),
+        |world| forge(world, |rows| rows[0] = rows[0].replace(r#""v":2"#, r#""v":3"#)),
         |world| forge(world, |rows| rows[0] = rows[0].replace(r#""carried":[]"#, r#""carried":1"#)),
         |world| forge(world, |rows| rows[0] = rows[0].replace(r#""plan_key":"plan-001""#, r#""plan_key":"plan-002""#)),
         |world| forge(world, |rows| rows.push(rows[0].clone())),
@@ -340,7 +340,7 @@ fn damage_to_our_own_rows_is_named() {
     plan-001 has been reviewed before, but its history is not in this store
     the first 1 rows of the history of plan-001 are not those that were written
     the history of plan-001 cannot be used: it is odd
-    row 1 of the history of plan-001 is not valid: a later version of review-budget wrote it
+    a later version of review-budget wrote row 1 of the history of plan-001
     row 1 of the history of plan-001 is not valid: its detail cannot be read
     row 1 of the history of plan-001 is not valid: it is of no known kind, or of another plan
     row 8 of the history of plan-001 is not valid: it is of no known kind, or of another plan

@@ -20,11 +20,11 @@ fn ending(format: Format, text: &str, chunk_bytes: usize) -> Ending {
 }
 
 #[test]
-fn a_history_has_32_mib_in_100_000_rows_of_8_mib() {
+fn a_history_has_64_mib_in_100_000_rows_of_32_mib() {
     let is_read = |text: &str| Plan::new(String::new(), PLAN.to_owned()).read(text.as_bytes()).is_ok();
     let blank = |bytes| " ".repeat(bytes) + "\n";
-    assert_eq!([0, 1].map(|more| is_read(&blank(8 * MIB + more))), [true, false]);
-    assert_eq!(["", "\n"].map(|more| is_read(&(blank(MIB - 1).repeat(32) + more))), [true, false]);
+    assert_eq!([0, 1].map(|more| is_read(&blank(32 * MIB + more))), [true, false]);
+    assert_eq!(["", "\n"].map(|more| is_read(&(blank(MIB - 1).repeat(64) + more))), [true, false]);
     assert_eq!([0, 1].map(|more| is_read(&"{}\n".repeat(100_000 + more))), [true, false]);
 }
 
@@ -34,18 +34,18 @@ fn no_row_is_written_that_could_not_be_read_back() {
     let note = || Goal::Note("a".to_owned());
     let opening = story.world.rows[0].clone();
     story.play(note(), []);
-    let room = 32 * MIB - story.world.rows.concat().len();
+    let room = 54 * MIB - story.world.rows.concat().len();
     let is_written = |filler_bytes: usize| {
         let mut story = Story::opened();
-        let filler = (" ".repeat(MIB - 1) + "\n").repeat(31) + &" ".repeat(filler_bytes - 31 * MIB);
+        let filler = (" ".repeat(MIB - 1) + "\n").repeat(53) + &" ".repeat(filler_bytes - 53 * MIB);
         story.world.rows = vec![(filler + &opening).into()];
         story.attempt(note(), []).map(drop).map_err(|error| error.code)
     };
-    assert_eq!([room, room + 1].map(is_written), [Ok(()), Err(ErrorCode::TooLarge)]);
+    assert_eq!([room, room + 1].map(is_written), [Ok(()), Err(ErrorCode::HistoryFull)]);
 
     let mut story = Story::new();
-    story.settings().base = Some("x".repeat(8 * MIB));
-    assert_eq!((story.refused(Goal::Open), story.world.rows.len()), (ErrorCode::TooLarge, 0));
+    story.settings().base = Some("x".repeat(32 * MIB));
+    assert_eq!((story.refused(Goal::Open), story.world.rows.len()), (ErrorCode::HistoryFull, 0));
 }
 
 #[test]
@@ -140,9 +140,10 @@ fn a_task_has_1_mib_a_document_16_and_a_patch_32() {
         )
     };
     let with_patch = |more| {
-        let diff =
-            Reply::Compared(Diff { files: Vec::new(), patch: " ".repeat(32 * MIB + more), withheld: Vec::new() });
-        refusal(Story::new().replying(diff, |action| matches!(action, Action::Compare(_))), run())
+        let header = "@@ -0,0 +1 @@\n+";
+        let hunks = format!("{header}{}\n", "a".repeat(32 * MIB + more - header.len() - 1));
+        let diff = Reply::Diffed(vec![ContentDiff::Hunks(hunks.into())]);
+        refusal(Story::new().replying(diff, |action| matches!(action, Action::Diff(_))), run())
     };
     assert_eq!(
         [[0, 1].map(with_task), [0, 1].map(with_spec), [0, 1].map(with_patch)],
@@ -156,20 +157,35 @@ fn a_ledger_has_100_000_entries() {
 }
 
 #[test]
-fn a_hold_lists_2000_paths() {
-    let files: Vec<_> = (0..2001).map(|number| TouchedFile { path: number.to_string(), added: false }).collect();
+fn a_hold_lists_256_kib_of_paths() {
     let mut story = Story::new();
-    let diff = Reply::Compared(Diff { files, patch: String::new(), withheld: Vec::new() });
-    assert_eq!(
-        story
-            .replying(diff, |action| matches!(action, Action::Compare(_)))
-            .run([BreachesFence])
-            .hold
-            .unwrap()
-            .paths
-            .len(),
-        2000
-    );
+    let paths: Vec<_> = (0..300).map(|number| format!("{number:01022}")).collect();
+    paths.iter().for_each(|path| story.world.write(path, "a"));
+    story.intercept(move |world, action| {
+        paths.iter().filter(|_| matches!(action, Action::Wait(_))).for_each(|path| world.write(path, "b"));
+        None
+    });
+    assert_eq!(story.run([]).hold.unwrap().paths.len(), 256);
+}
+
+#[test]
+fn reports_at_their_caps_end_a_gate_and_a_full_history_has_a_successor_with_room() {
+    let report = |round: usize| {
+        let finding =
+            |number| json!({"severity": "High", "title": format!("{round}-{number}"), "detail": "x".repeat(300_000)});
+        rejects((0..10).map(finding).collect())
+    };
+    let answers = || says(&"y".repeat(2 * MIB - 100), "COMPLETE");
+    let gate = |at: usize| [report(at), answers(), report(at + 1), answers(), report(at + 2)];
+    let mut story = Story::new();
+    story.use_gates(&[Gate::CodeReview, Gate::Security, Gate::Qa]);
+    let outcome = story.run([gate(0), gate(3), gate(6)].concat().into_iter().take(13));
+    let statuses: Vec<_> = outcome.gates.iter().map(|gate| gate.status).collect();
+    assert_eq!(statuses, [Status::ClosedWithTbr, Status::ClosedWithTbr, Status::Held]);
+    assert!(outcome.hold.unwrap().reason.contains("filled the plan's history"));
+
+    story.world.write(CODE, "edited");
+    assert_eq!(story.play(run_with(|run| run.succession = Succession::Now), []).status, Status::Approved);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod archive;
 mod attempts;
+mod bases;
 mod changes;
 mod commands;
 mod dispatches;
@@ -12,7 +13,9 @@ mod findings;
 mod history;
 mod lanes;
 mod ledger;
+mod left_out;
 mod limits;
+mod losses;
 mod names;
 mod prompts;
 mod salvage;

@@ -68,33 +68,6 @@ fn every_way_to_write_a_remote_has_one_name() {
 }
 
 #[test]
-fn the_base_is_the_default_branch_and_is_never_guessed() {
-    let full = |name: &str| format!("refs/{}/{name}", if name.contains('/') { "remotes" } else { "heads" });
-    // The first branch is checked out, and tracks its namesake on `origin`.
-    for (branches, remote_default, shallow, base) in [
-        ("work master main origin/main", None, false, Some("main origin/main")),
-        ("work main origin/next", Some("origin/next"), false, Some("origin/next")),
-        ("work origin/work origin/main", Some("origin/work"), false, Some("origin/main")),
-        ("work origin/work other", Some("origin/work"), false, Some("origin/work")),
-        ("trunk main origin/trunk", Some("origin/trunk"), false, Some("origin/trunk")),
-        ("main other", None, true, Some("")),
-        ("work", None, false, Some("")),
-        ("work", None, true, None),
-        ("work other", None, false, None),
-    ] {
-        let own = branches.split(' ').next().unwrap();
-        let chosen = choose_base(&Branches {
-            refs: branches.split(' ').map(full).collect(),
-            checked_out: Some(own.to_owned()),
-            upstream: Some(full(&format!("origin/{own}"))),
-            remote_default: remote_default.map(full),
-            shallow,
-        });
-        assert_eq!(chosen, base.map(|base| base.split_whitespace().map(full).collect()), "{branches}");
-    }
-}
-
-#[test]
 fn the_authority_is_the_only_candidate_of_the_best_kind() {
     let candidate = |traits: &str| Candidate {
         location: traits.to_owned(),

@@ -28,6 +28,11 @@ fn each_step_is_told_the_findings_the_answers_and_what_changed() {
     (code-review/reviewer) (round/first) (round/material)
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +new
     </material>
     (answer/review)
@@ -41,11 +46,16 @@ fn each_step_is_told_the_findings_the_answers_and_what_changed() {
     </material>
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +new
     </material>
     (answer/correction)
 
-    (code-review/reviewer) (round/later) (round/material)
+    (code-review/reviewer) (round/later) (round/no-fresh-review) (round/material)
     ## Assigned findings
     <material>
     F-1 [Medium] at a.rs:3: Wrong (from reviewer)
@@ -55,10 +65,20 @@ fn each_step_is_told_the_findings_the_answers_and_what_changed() {
     </material>
     ## The correction: what changed since the last review
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -new
     +mended
     </material>
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +mended
     </material>
     (answer/review)
@@ -73,11 +93,16 @@ fn each_step_is_told_the_findings_the_answers_and_what_changed() {
     </material>
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +mended
     </material>
     (answer/correction)
 
-    (code-review/reviewer) (round/later) (round/last) (round/material)
+    (code-review/reviewer) (round/later) (round/no-fresh-review) (round/last) (round/material)
     ## Assigned findings
     <material>
     F-1 [Medium] at a.rs:3: Wrong (from reviewer)
@@ -89,6 +114,11 @@ fn each_step_is_told_the_findings_the_answers_and_what_changed() {
     Nothing changed: no file was edited since the last review.
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +mended
     </material>
     (answer/review)
@@ -129,6 +159,11 @@ fn lanes_see_the_task_and_only_the_reviewer_is_asked_for_the_artifact() {
     </material>
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +failing
     </material>
     (answer/review)
@@ -144,6 +179,11 @@ fn lanes_see_the_task_and_only_the_reviewer_is_asked_for_the_artifact() {
     </material>
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +failing
     </material>
     (answer/review)
@@ -164,6 +204,11 @@ fn lanes_see_the_task_and_only_the_reviewer_is_asked_for_the_artifact() {
     </material>
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +failing
     </material>
     (answer/review)
@@ -190,7 +235,7 @@ fn the_critic_sees_the_spec_and_an_edit_to_it_that_no_tree_shows() {
         corrects().after_writing(SPEC, "Best.").after_writing(CODE, "new"),
     ]);
     assert_snapshot!([2, 4].map(|index| outline(story.job(index))).join("\n"), @"
-    (critic/reviewer) (round/later) (round/material)
+    (critic/reviewer) (round/later) (round/no-fresh-review) (round/material)
     ## The plan document: plan.md
     <material>
     Better.
@@ -203,7 +248,7 @@ fn the_critic_sees_the_spec_and_an_edit_to_it_that_no_tree_shows() {
     It cannot be shown by itself. It is part of the change below.
     (answer/review)
 
-    (critic/reviewer) (round/later) (round/last) (round/material)
+    (critic/reviewer) (round/later) (round/no-fresh-review) (round/last) (round/material)
     ## The plan document: plan.md
     <material>
     Best.
@@ -214,10 +259,20 @@ fn the_critic_sees_the_spec_and_an_edit_to_it_that_no_tree_shows() {
     </material>
     ## The correction: what changed since the last review
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +new
     </material>
     ## The change
     <material>
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +new
     </material>
     (answer/review)
@@ -245,7 +300,15 @@ fn a_committed_secret_is_named_and_not_shown() {
     ## The change
     <material>
     diff --git a/.env b/.env
+    new file mode 100644
+    --- /dev/null
+    +++ b/.env
     This file changed. It looks like a secret, so its contents are not shown.
+    diff --git a/code.rs b/code.rs
+    --- a/code.rs
+    +++ b/code.rs
+    @@ -1 +1 @@
+    -old
     +new
     </material>
     (answer/review)

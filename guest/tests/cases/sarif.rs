@@ -2,32 +2,15 @@
 
 use crate::prelude::*;
 
-const PATCH: &str = r#"diff --git a/a b.rs b/a b.rs
---- a/a b.rs
-+++ b/a b.rs
-@@ -8,4 +10,4 @@ fn a() { 1+1 }
- ten
--old(kept)
-+eleven(kept)
- twelve
-+thirteen
-@@ -20,2 +30 @@
--removed
- thirty
-diff --git a/api/b.py b/api/b.py
-@@ -1,2 +1 @@
--import os
--def helper(): pass
-+eval(new)  # os is gone
-diff --git a/was.py b/moved.py
-similarity index 100%
-rename from was.py
-rename to moved.py
-diff --git a/n.ipynb b/n.ipynb
-@@ -4,0 +5 @@
-+"print(nmae)"
-"#;
-const CHANGED: [&str; 4] = ["a b.rs", "api/b.py", "moved.py", "n.ipynb"];
+/// Each edited file with its hunks. Besides them, `was.py` has become `moved.py`.
+const EDITED: [(&str, &str); 3] = [
+    (
+        "a b.rs",
+        "@@ -8,3 +10,4 @@ fn a() { 1+1 }\n ten\n-old(kept)\n+eleven(kept)\n twelve\n+thirteen\n@@ -20,2 +30 @@\n-removed\n thirty\n",
+    ),
+    ("api/b.py", "@@ -1,2 +1 @@\n-import os\n-def helper(): pass\n+eval(new)  # os is gone\n"),
+    ("n.ipynb", "@@ -4,0 +5 @@\n+\"print(nmae)\"\n"),
+];
 const OTHERS: &[&str] = &["old.py", "api/legacy.py", "other/a b.rs"];
 const NOTEBOOK: &str = r#"{"cells": [{"cell_type": "markdown", "source": ["Text"]}, {"cell_type": "code", "source": [
 "import sys\n",
@@ -46,9 +29,16 @@ fn project(others: &[&str]) -> Story {
 }
 
 fn review_in(mut story: Story, ending: Fate, tries: usize) -> Outcome {
-    let files = CHANGED.map(|path| TouchedFile { path: path.to_owned(), added: false }).into();
-    let diff = Reply::Compared(Diff { files, patch: PATCH.to_owned(), withheld: Vec::new() });
-    story.replying(diff, |action| matches!(action, Action::Compare(_)));
+    let version = |path: &str, id: &str| {
+        Some(Version { path: path.into(), mode: FileMode::Regular, id: id.to_owned(), empty: false })
+    };
+    let mut files = EDITED.map(|(path, _)| Difference { old: version(path, "1"), new: version(path, "2") }).to_vec();
+    files.push(Difference { old: version("was.py", "3"), new: version("moved.py", "3") });
+    story.intercept(move |_, action| match action {
+        Action::Compare(_) => Some(Reply::Compared(files.clone())),
+        Action::Diff(_) => Some(Reply::Diffed(EDITED.map(|(_, hunks)| ContentDiff::Hunks(hunks.into())).into())),
+        _ => None,
+    });
     story.play(dispatch(Step::Initial, None), vec![ending; tries])
 }
 

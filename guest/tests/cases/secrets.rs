@@ -1,43 +1,8 @@
-//! What is kept from agents, and what is masked in their words.
+//! What is masked in agents' words, and in what they are shown.
 
-use review_budget_guest::{Secrets, withhold};
+use review_budget_guest::Secrets;
 
 use crate::prelude::*;
-
-#[test]
-fn new_secrets_and_excluded_files_are_named_and_our_own_are_not() {
-    use Withholding::*;
-    let scope = Scope {
-        exclude: names(&["*.snap", "/gen/*.rs", "./vendor/", "*.toml"]),
-        reserved: names(&["own/archive"]),
-        byproducts: names(&["reports"]),
-    };
-    for (path, if_added, if_changed) in [
-        ("src/main.rs", Included, Included),
-        ("own/archive/item.md", Silent, Silent),
-        ("own/archived", Included, Included),
-        ("tests/deep/a.snap", Named, Named),
-        ("gen/a.rs", Named, Named),
-        ("gen/deep/a.rs", Included, Included),
-        ("src/gen/a.rs", Included, Included),
-        ("vendor/lib/a.c", Named, Named),
-        ("Cargo.toml", Named, Named),
-        (".review-budget.toml", Included, Included),
-        ("reports/review.md", Named, Included),
-        ("app/.ENV", Named, Included),
-        (".env.local", Named, Included),
-        (".env-prod", Named, Included),
-        (".env_prod", Named, Included),
-        (".env.example", Included, Included),
-        ("keys/id_rsa", Named, Included),
-        (".aws/credentials", Named, Included),
-        ("bin/credentials", Included, Included),
-        ("scripts/credentials", Included, Included),
-    ] {
-        let files = [true, false].map(|added| TouchedFile { path: path.to_owned(), added });
-        assert_eq!(withhold(&scope, &files), [if_added, if_changed], "{path}");
-    }
-}
 
 /// In each case, what stands between « and » must be masked, and nothing else.
 #[track_caller]
@@ -97,5 +62,26 @@ fn a_colour_hides_no_secret_and_other_text_keeps_its_colours() {
             "[masked], password: [masked] ^[1"
         );
         assert_eq!(mask("^[31mred^[0m"), "^[31mred^[0m");
+    }
+}
+
+#[test]
+fn only_what_is_surely_a_key_is_masked_in_a_patch() {
+    let body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj";
+    for case in [
+        "token = '«ghp_0123456789abcdefghijABCDEFGHIJ012345»'.strip()".to_owned(),
+        "«AKIAIOSFODNN7EXAMPLE».lower()".to_owned(),
+        "key: «sk-ant-api03-a1_b2-c3_d4-e5_f6-g7_h8»".to_owned(),
+        "«eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln»".to_owned(),
+        "password = hunter22; ASIA_PACIFIC_REGION = 'sk-learn-pipeline-two'".to_owned(),
+        "eyJhbGciOiJIUzI1NiJ9.exec(input)".to_owned(),
+        format!("-----BEGIN PRIVATE KEY-----\n+«{body}»\n+«c2ln»\n+-----END PRIVATE KEY-----\n+run"),
+        format!("-----BEGIN RSA PRIVATE KEY-----\n+Proc-Type: 4,ENCRYPTED\n+\n+«{body}»\n+run()\n+again"),
+    ] {
+        let mut story = Story::new();
+        story.world.write("new.py", &case.replace(['«', '»'], "").replace("\n+", "\n"));
+        story.run([]);
+        let masked: Vec<_> = case.split(['«', '»']).step_by(2).collect();
+        assert!(story.job(0).prompt.contains(&masked.join("[masked]")), "{case}\n{}", story.job(0).prompt);
     }
 }

@@ -254,7 +254,10 @@ fn describe_effect(action: &Action, world: &World) -> Option<String> {
         Action::Discard(_) => "discard".to_owned(),
         Action::Keep((_, span)) => format!("keep {}..{}", span.before, span.after),
         Action::Commit(commit) => format!("commit tree {} on {}", commit.tree, commit.parent),
-        Action::Restore((span, paths)) => format!("restore {paths:?} to tree {}", span.before),
+        Action::Restore(Restoration { span, paths }) => {
+            let paths: Vec<_> = paths.iter().map(|path| String::from_utf8_lossy(path)).collect();
+            format!("restore {paths:?} to tree {}", span.before)
+        }
         _ => return None,
     })
 }

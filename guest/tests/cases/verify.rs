@@ -71,7 +71,7 @@ fn commands_that_edit_the_tree_run_once_more() {
     for (path, expected) in [(CODE, 2), ("generated.rs", 1)] {
         let mut story = verified();
         verifying(&mut story, move |world| {
-            world.write(path, "formatted");
+            world.write(path, "new;");
             completed(String::new(), 0)
         });
         assert_eq!((story.run([]).status, runs(&story)), (Status::Approved, expected));

@@ -84,7 +84,12 @@ fn extreme() -> impl Strategy<Value = u64> {
 
 fn any_reply() -> impl Strategy<Value = Reply> {
     let text = || text_of(PATCH);
-    let file = (text_of(NAMES), any::<bool>()).prop_map(|(path, added)| TouchedFile { path, added });
+    let mode = select(&[FileMode::Regular, FileMode::Link, FileMode::Submodule][..]);
+    let version = (text_of(NAMES), mode, text(), any::<bool>());
+    let version =
+        prop::option::of(version.prop_map(|(path, mode, id, empty)| Version { path: path.into(), mode, id, empty }))
+            .boxed();
+    let difference = (version.clone(), version).prop_map(|(old, new)| Difference { old, new });
     let cost = select(&[f64::NAN, f64::INFINITY, f64::MAX, -1.0][..]);
     prop_oneof![
         select(vec![Reply::Done, Reply::Interrupted, Reply::Dead, Reply::Unknown]),
@@ -92,23 +97,16 @@ fn any_reply() -> impl Strategy<Value = Reply> {
         text().prop_map(Reply::Located),
         any::<Vec<u8>>().prop_map(Reply::Content),
         (text(), any::<bool>()).prop_map(Reply::LaunchFailed),
-        (prop::collection::vec(file, 0..3), text()).prop_map(|(files, patch)| Reply::Compared(Diff {
-            withheld: Vec::new(),
-            files,
-            patch
-        })),
+        prop::collection::vec(difference, 0..3).prop_map(Reply::Compared),
+        text().prop_map(|hunks| Reply::Diffed(vec![ContentDiff::Hunks(hunks.into())])),
+        any::<Vec<Vec<u8>>>().prop_map(|sides| Reply::Diffed(vec![ContentDiff::Samples(sides)])),
+        (text(), text()).prop_map(|(commit, name)| Reply::Resolved(Revision { commit, full_ref: Some(name) })),
         (any::<bool>(), text(), text()).prop_map(|(project_unchanged, path, digest)| Reply::Audited(Audit {
             project_unchanged,
             guarded: vec![(path, digest)]
         })),
         (text(), text()).prop_map(|(tree, commit)| {
-            Reply::Captured(Snapshot {
-                tree,
-                base_commit: commit.clone(),
-                commit,
-                base: Vec::new(),
-                withheld: Vec::new(),
-            })
+            Reply::Captured(Snapshot { tree, commit, withheld: Vec::new(), merging: false })
         }),
         (text_of(ANSWER), extreme(), cost, any::<bool>()).prop_map(|(reply, number, cost_usd, is_limit)| {
             let usage = Usage { turns: number as u32, input_tokens: number, output_tokens: number, cost_usd };
@@ -157,8 +155,8 @@ proptest! {
         archive::index(vec![one.clone(), other.clone()]);
         let identity = Identity { run_family: one.clone(), plan: other.clone(), gate: "qa".into(), step: "initial".into(), attempt_id: one.clone() };
         Plan::new(one.clone(), other.clone()).admit(&identity);
-        let scope = Scope { exclude: vec![one.clone()], reserved: vec![one.clone()], byproducts: vec![one] };
-        prop_assert_eq!(withhold(&scope, &[TouchedFile { path: other, added }]).len(), 1);
+        let scope = Scope { exclude: vec![one.clone()], reserved: vec![one.clone()], archive: Vec::new(), byproducts: vec![one] };
+        prop_assert_eq!(withhold(&scope, &[Edit { path: other.into(), kind: EditKind::Added }]).len(), 1);
     }
 
     #[test]

@@ -15,6 +15,7 @@ pub enum Fate {
     Says(String),
     /// It writes this text to this path, and then meets the other fate.
     Writes(&'static str, String, Box<Fate>),
+    Removes(&'static str, Box<Fate>),
     Ends(Box<Ending>),
     Fails(EndingClass, Option<Stop>),
     /// A provider's limit that lifts after this many milliseconds.
@@ -29,6 +30,10 @@ impl Fate {
 
     pub fn after_writing(self, path: &'static str, text: &str) -> Self {
         Self::Writes(path, text.to_owned(), self.into())
+    }
+
+    pub fn after_removing(self, path: &'static str) -> Self {
+        Self::Removes(path, self.into())
     }
 
     pub fn all() -> Vec<Self> {
@@ -69,7 +74,7 @@ impl Fate {
         let failed = |class| Ending { class, reason: "it failed".to_owned(), ..completed(String::new(), 1) };
         match self {
             Self::Says(text) => says(text),
-            Self::Writes(_, _, then) => then.ending(job, now_ms),
+            Self::Writes(_, _, then) | Self::Removes(_, then) => then.ending(job, now_ms),
             Self::Ends(ending) => Ending { reply: says(&ending.reply).reply, ..(**ending).clone() },
             Self::AsksForDecision => says(&answer("", "BLOCKED")),
             Self::Fails(class, stop) => Ending { stop: *stop, ..failed(*class) },

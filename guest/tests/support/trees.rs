@@ -1,6 +1,6 @@
-//! Version control in memory. A commit is known by its tree.
+//! Version control in memory. A commit is known by its tree, and a file's contents are their own id.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use review_budget_guest::wit::*;
@@ -14,11 +14,24 @@ pub struct Trees {
     all: Vec<Arc<Files>>,
     pub base: String,
     pub head: String,
+    pub branches: Arc<Branches>,
+    /// Untracked files that a snapshot takes only if it is asked to.
+    pub ignored: Vec<String>,
+    pub is_merging: bool,
 }
 
 impl Trees {
     pub fn new(base: Files) -> Self {
-        Self { all: vec![base.into()], base: "0".to_owned(), head: "0".to_owned() }
+        let refs = vec!["refs/heads/main".to_owned(), "refs/heads/develop".to_owned()];
+        let branches = Branches { refs, remote_default: None }.into();
+        Self {
+            all: vec![base.into()],
+            base: "0".to_owned(),
+            head: "0".to_owned(),
+            branches,
+            ignored: Vec::new(),
+            is_merging: false,
+        }
     }
 
     pub fn get(&self, id: &str) -> Option<&Arc<Files>> {
@@ -31,34 +44,94 @@ impl Trees {
         known.unwrap_or(self.all.len() - 1).to_string()
     }
 
-    /// The base `HEAD` is the last commit, and any other is the base branch.
-    pub fn snapshot(&mut self, files: &Arc<Files>, request: &SnapshotRequest) -> Snapshot {
-        let head = self.get(&self.head).expect("the last commit exists");
-        let (mut files, mut withheld) = (files.clone(), Vec::new());
-        let touched = touched(head, &files);
-        for (file, withholding) in touched.iter().zip(withhold(&request.scope, &touched)) {
-            withheld.extend((withholding == Withholding::Named).then(|| file.path.clone()));
-            if withholding != Withholding::Included {
-                Arc::make_mut(&mut files).remove(&file.path);
-                Arc::make_mut(&mut files).extend(head.get(&file.path).map(|old| (file.path.clone(), old.clone())));
-            }
+    /// `HEAD` is the last commit, and any other name is a branch at the base.
+    pub fn resolve(&self, name: &str) -> Revision {
+        match name {
+            "HEAD" => Revision { commit: self.head.clone(), full_ref: None },
+            _ if self.get(name).is_some() => Revision { commit: name.to_owned(), full_ref: None },
+            _ => Revision { commit: self.base.clone(), full_ref: Some(format!("refs/heads/{name}")) },
         }
-        let base = if request.base.is_empty() { vec!["refs/heads/main".to_owned()] } else { request.base.clone() };
-        let base_commit = if base == ["HEAD"] { &self.head } else { &self.base }.clone();
-        Snapshot { tree: self.id_of(&files), commit: self.head.clone(), base, base_commit, withheld }
     }
 
-    pub fn compare(&self, span: &Span) -> Option<Diff> {
-        let after = self.get(&span.after)?;
-        let files = touched(self.get(&span.before)?, after);
-        let section = |TouchedFile { path, .. }: &TouchedFile| {
-            format!("diff --git a/{path} b/{path}\n@@ -1 +1 @@\n+{}\n", after[path].replace('\n', "\n+"))
+    /// Every commit is an ancestor of the later ones.
+    pub fn merge_base(&self, revisions: &[String]) -> String {
+        self.resolve(&revisions[1]).commit
+    }
+
+    pub fn snapshot(&mut self, files: &Arc<Files>, request: &SnapshotRequest) -> Snapshot {
+        let head = self.get(&self.head).expect("the last commit exists");
+        let is_seen =
+            |path: &String| !self.ignored.contains(path) || request.include.contains(&path.clone().into_bytes());
+        let edit = |path: &String| {
+            let kind = match (head.get(path), files.get(path)) {
+                (None, _) if !is_seen(path) => return None,
+                (None, _) => EditKind::Added,
+                (_, None) => EditKind::Removed,
+                _ => EditKind::Modified,
+            };
+            Some(Edit { path: path.clone().into(), kind })
         };
-        Some(Diff { patch: files.iter().map(section).collect(), files, withheld: Vec::new() })
+        let edits: Vec<_> = differing(head, files).filter_map(edit).collect();
+        let (mut tree, mut withheld) = (head.clone(), Vec::new());
+        for (is_withheld, edit) in withhold(&request.scope, &edits).into_iter().zip(edits) {
+            let path = String::from_utf8_lossy(&edit.path).into_owned();
+            match files.get(&path) {
+                _ if is_withheld => withheld.push(edit),
+                Some(text) => drop(Arc::make_mut(&mut tree).insert(path, text.clone())),
+                None => drop(Arc::make_mut(&mut tree).remove(&path)),
+            }
+        }
+        Snapshot { tree: self.id_of(&tree), commit: self.head.clone(), withheld, merging: self.is_merging }
+    }
+
+    /// A file has moved if one with the same first line has taken its place.
+    pub fn compare(&self, span: &Span) -> Option<Vec<Difference>> {
+        let (before, after) = (self.get(&span.before)?, self.get(&span.after)?);
+        let mut all: Vec<_> = differing(before, after)
+            .map(|path| Difference { old: version(before, path), new: version(after, path) })
+            .collect();
+        let first_line = |side: &Option<Version>| Some(side.as_ref()?.id.split_once('\n')?.0.to_owned());
+        for from in 0..all.len() {
+            let moved = first_line(&all[from].old).filter(|_| all[from].new.is_none());
+            if let Some(to) =
+                all.iter().position(|it| moved.is_some() && it.old.is_none() && first_line(&it.new) == moved)
+            {
+                all[to].old = all[from].old.take();
+            }
+        }
+        all.retain(|it| it.old.is_some() || it.new.is_some());
+        Some(all)
     }
 }
 
-fn touched(before: &Files, after: &Files) -> Vec<TouchedFile> {
-    let differing = after.iter().filter(|(path, text)| before.get(*path) != Some(text));
-    differing.map(|(path, _)| TouchedFile { path: path.clone(), added: !before.contains_key(path) }).collect()
+/// As git does, this takes a file with a NUL byte for binary.
+pub fn diff(DiffRequest { pairs, as_text }: &DiffRequest) -> Vec<ContentDiff> {
+    let one = |pair: &ContentPair| {
+        let [old, new] = [&pair.old, &pair.new].map(|id| id.as_deref().unwrap_or_default());
+        if !as_text && [old, new].iter().any(|text| text.contains('\0')) {
+            return ContentDiff::Samples(vec![old.into(), new.into()]);
+        }
+        let [old, new] = [old, new].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
+        ContentDiff::Hunks(similar::TextDiff::from_slices(&old, &new).unified_diff().to_string().into())
+    };
+    pairs.iter().map(one).collect()
+}
+
+fn differing<'a>(before: &'a Files, after: &'a Files) -> impl Iterator<Item = &'a String> {
+    let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    paths.into_iter().filter(|path| before.get(*path) != after.get(*path))
+}
+
+/// A text that starts with one of these marks is a file of that mode.
+fn marked(text: &str) -> (FileMode, &str) {
+    let marks = [("link:", FileMode::Link), ("submodule:", FileMode::Submodule), ("executable:", FileMode::Executable)];
+    marks
+        .into_iter()
+        .find_map(|(mark, mode)| Some((mode, text.strip_prefix(mark)?)))
+        .unwrap_or((FileMode::Regular, text))
+}
+
+fn version(files: &Files, path: &str) -> Option<Version> {
+    let (mode, text) = marked(files.get(path)?);
+    Some(Version { path: path.into(), mode, id: text.to_owned(), empty: text.is_empty() })
 }

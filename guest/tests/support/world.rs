@@ -7,7 +7,7 @@ use review_budget_guest::wit::*;
 
 use super::agent::{Fate, completed};
 use super::requests::{LEDGER, SPEC};
-use super::trees::{Files, Trees};
+use super::trees::{Files, Trees, diff};
 
 pub const PROJECT: &str = "/project";
 pub const PLAN: &str = "plan-001";
@@ -128,6 +128,10 @@ impl World {
 
     pub fn write(&mut self, path: &str, text: &str) {
         Arc::make_mut(&mut self.files).insert(path.to_owned(), text.to_owned());
+    }
+
+    pub fn remove(&mut self, path: &str) {
+        Arc::make_mut(&mut self.files).remove(path);
     }
 
     pub fn commit(&mut self) {
@@ -257,7 +261,11 @@ impl World {
                 let files = self.files_of(request.sandbox.as_deref()).clone();
                 return Reply::Captured(self.trees.snapshot(&files, &request));
             }
-            Action::Compare((span, _)) => return self.trees.compare(&span).map_or(Reply::Unknown, Reply::Compared),
+            Action::Compare(span) => return self.trees.compare(&span).map_or(Reply::Unknown, Reply::Compared),
+            Action::Diff(request) => return Reply::Diffed(diff(&request)),
+            Action::Branches => return Reply::Listed((*self.trees.branches).clone()),
+            Action::Resolve(name) => return Reply::Resolved(self.trees.resolve(&name)),
+            Action::MergeBase(revisions) => return Reply::Located(self.trees.merge_base(&revisions)),
             Action::Audit => {
                 let guarded = vec![("/config".to_owned(), self.config_version.to_string())];
                 return Reply::Audited(Audit { project_unchanged: true, guarded });
@@ -276,7 +284,7 @@ impl World {
             }
             Action::Write(TextFile { path, text }) if path == LEDGER => self.ledger = text.into(),
             Action::Write(TextFile { path, text }) => self.write(&path, &text),
-            Action::Restore((span, _)) => self.check_out(&span.before),
+            Action::Restore(Restoration { span, .. }) => self.check_out(&span.before),
             Action::Apply(span) => self.check_out(&span.after),
             Action::Proceed | Action::Discard(_) | Action::Finish(_) => {}
         }
@@ -332,6 +340,10 @@ impl World {
         match (self.attempts[index].job.role, fate) {
             (_, Fate::Writes(path, text, then)) => {
                 self.write(path, text);
+                self.edit(index, then);
+            }
+            (_, Fate::Removes(path, then)) => {
+                self.remove(path);
                 self.edit(index, then);
             }
             (Role::Corrector, Fate::Succeeds) => self.write(CODE, &format!("mended {index}")),

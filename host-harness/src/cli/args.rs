@@ -174,7 +174,7 @@ pub struct Run {
     /// Close a stale, ended, held or damaged plan, and open its successor
     #[arg(long)]
     pub new_plan: bool,
-    /// Drive this gate; may be repeated [default: code-review]
+    /// Drive only this gate in this run; may be repeated [default: the configured gates]
     #[arg(long = "gate", value_name = "GATE", value_parser = word::<Gate>(), ignore_case = true)]
     pub gates: Vec<Gate>,
     #[command(flatten)]

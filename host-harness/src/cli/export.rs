@@ -95,6 +95,11 @@ fn markdown(outcome: &Outcome) -> String {
     if let Some(hold) = &outcome.hold {
         page.push(format!("\n### {}\n\n{}", hold.kind.shout(), block(&hold.reason)));
     }
+    if !outcome.left_out.is_empty() {
+        let files: Vec<_> =
+            outcome.left_out.iter().map(|file| format!("- {}: {}", span(&file.path), file.reason.word())).collect();
+        page.push(format!("\n### Left out of the review\n\n{}", files.join("\n")));
+    }
     for finding in &outcome.findings {
         let place = terminal::place(finding.file.as_ref(), finding.line)
             .map(|place| format!(" at {}", span(&place)))

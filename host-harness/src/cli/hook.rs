@@ -52,11 +52,14 @@ fn review(global: &Global, options: Options) -> Result<Option<Value>, Problem> {
         Some((Response::SendBack(prompt), _)) => {
             Some(json!({"decision": "block", "reason": terminal::inert_lines(&prompt, "")}))
         }
-        Some((Response::Tell, Outcome { status, hold, .. })) => {
+        Some((Response::Tell, outcome)) => {
+            let unseen = summary::unseen(&outcome).map(|unseen| format!(" {unseen}")).unwrap_or_default();
+            let Outcome { status, hold, .. } = outcome;
             let reason = hold.map(|hold| format!(" {}", hold.reason)).unwrap_or_default();
             let more =
                 if status == Status::Approved { "" } else { " `review-budget status` in your terminal says more." };
-            let message = format!("review-budget: {}: {}.{reason}{more}", status.shout(), summary::meaning(status));
+            let message =
+                format!("review-budget: {}: {}.{reason}{unseen}{more}", status.shout(), summary::meaning(status));
             Some(json!({"systemMessage": terminal::inert(message)}))
         }
     })

@@ -1,6 +1,5 @@
 //! The commands that list what is on record.
 
-use std::io::{self, Write};
 use std::thread;
 use std::time::Duration;
 
@@ -146,7 +145,7 @@ pub fn log(global: &Global, log: &Log) -> Done {
             if global.json { terminal::json_text(&view::event(&journal.plan, event)) } else { describe_event(event) }
         };
         let text: String = journal.events.iter().skip(after as usize).map(|event| line(event) + "\n").collect();
-        if io::stdout().write_all(text.as_bytes()).is_err() {
+        if !terminal::write_out(text.as_bytes()) {
             return Ok(0);
         } else if let Some(damage) = journal.damage {
             return Err(damage.into());

@@ -55,9 +55,16 @@ fn main() -> ExitCode {
             )
         }
         Err(error) if error.use_stderr() && wants_json() => (true, Err(Problem::from_arguments(&error))),
+        Err(help) if !help.use_stderr() => {
+            terminal::check_output(help.print());
+            (false, Ok(0))
+        }
         Err(error) => error.exit(),
     };
-    ExitCode::from(done.unwrap_or_else(|problem| problem.print(json)))
+    let exit = done.unwrap_or_else(|problem| problem.print(json));
+    ExitCode::from(
+        terminal::output_fault().map_or(exit, |fault| Problem::io("write", "the output", fault).print(false)),
+    )
 }
 
 fn perform(global: &Global, command: Command) -> Done {
@@ -174,5 +181,6 @@ fn generate(what: Generated) -> io::Result<()> {
             page.render_extra_section(&mut out)?;
         }
     }
-    io::stdout().write_all(&out)
+    terminal::write_out(&out);
+    Ok(())
 }

@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use review_budget::wit::{
-    self, Caller, Channel, Correction, Exit, Goal, HoldKind, Limits, Moment, Outcome, Status, Succession,
+    self, Caller, Channel, Correction, ErrorCode, Exit, Goal, HoldKind, Limits, Moment, Outcome, Status, Succession,
 };
-use review_budget::{Harness, Options, Period, Policy, view};
+use review_budget::{Error, Harness, Options, Period, Policy, Progress, view};
 
 use crate::args::{Classify, ContextArg, Dispatch, Exec, Global, Opening, Resume, Run};
 use crate::problem::Problem;
@@ -20,8 +19,46 @@ use crate::{Done, interruptible, terminal};
 const TASK_BYTES_MAX: u64 = 16 << 20;
 
 pub fn pursue(harness: &Harness, plan: Option<&str>, goal: Goal) -> Result<Outcome, Problem> {
-    let mut display = Display::new();
-    Ok(harness.pursue(plan, goal, &mut |progress| display.show(progress))?)
+    watch(harness, |observe| harness.pursue(plan, goal.clone(), observe))
+}
+
+/// Shows a session's progress. If the branch brings its own configuration, a person is asked first.
+fn watch(
+    harness: &Harness,
+    session: impl Fn(&mut dyn FnMut(Progress)) -> review_budget::Result<Outcome>,
+) -> Result<Outcome, Problem> {
+    let watched = || {
+        let mut display = Display::new();
+        session(&mut |progress| display.show(progress))
+    };
+    match watched() {
+        Err(Error::Refused(refusal)) if refusal.code == ErrorCode::ConfigurationUntrusted && may_ask(harness) => {
+            let text = harness.config_text().unwrap_or_else(|| "(It is deleted, so the defaults apply.)".to_owned());
+            terminal::err(format!(
+                "Careful: {}.\n\n{}\n",
+                terminal::inert(&refusal.message),
+                terminal::inert_lines(&text, "    ")
+            ));
+            if !confirm(harness, "Use this configuration? You will not be asked again for the same text.") {
+                return Err(Error::Refused(refusal).into());
+            }
+            harness.agree_to_config()?;
+            Ok(watched()?)
+        }
+        result => Ok(result?),
+    }
+}
+
+fn may_ask(harness: &Harness) -> bool {
+    harness.caller() == Caller::Person && terminal::can_ask()
+}
+
+fn confirm(harness: &Harness, question: &str) -> bool {
+    // With the flag set, Ctrl-C at the question ends the program at once.
+    harness.interrupt().store(true, Ordering::Relaxed);
+    let is_wanted = terminal::confirm(question);
+    harness.interrupt().store(false, Ordering::Relaxed);
+    is_wanted
 }
 
 fn options(global: &Global, context: Option<ContextArg>, opening: Option<Opening>) -> Options {
@@ -32,9 +69,7 @@ fn options(global: &Global, context: Option<ContextArg>, opening: Option<Opening
 }
 
 pub fn run(global: &Global, run: Run) -> Done {
-    let options = options(global, None, run.opening);
-    let interrupt = Arc::clone(&options.interrupt);
-    let harness = interruptible(options)?;
+    let harness = interruptible(options(global, None, run.opening))?;
     let (plan, correction) =
         (run.plan.as_deref(), if run.review_only { Correction::Author } else { Correction::Agent });
     let goal = |succession| {
@@ -47,16 +82,10 @@ pub fn run(global: &Global, run: Run) -> Done {
         })
     };
     let mut outcome = pursue(&harness, plan, goal(if run.new_plan { Succession::Now } else { Succession::Never }))?;
-    let may_ask = outcome.launched == 0 && !global.json && harness.caller() == Caller::Person && terminal::can_ask();
-    if outcome.status == Status::Stale && may_ask {
-        // With the flag set, Ctrl-C at the question ends the program at once.
-        interrupt.store(true, Ordering::Relaxed);
-        let is_wanted = terminal::confirm(&format!(
-            "The change differs from the one that {} ended on. Review it under a new plan?",
-            outcome.plan
-        ));
-        interrupt.store(false, Ordering::Relaxed);
-        if is_wanted {
+    if outcome.status == Status::Stale && outcome.launched == 0 && !global.json && may_ask(&harness) {
+        let question =
+            format!("The change differs from the one that {} ended on. Review it under a new plan?", outcome.plan);
+        if confirm(&harness, &question) {
             outcome = pursue(&harness, plan, goal(Succession::Now))?;
         }
     }
@@ -97,12 +126,8 @@ pub fn resume(global: &Global, resume: Resume) -> Done {
     }
     // Only now, so that Ctrl-C at the question simply ends the program.
     let harness = interruptible(global.options())?;
-    let mut display = Display::new();
-    let outcome =
-        harness.resume(plan.as_deref(), wit::Resume { hold_id, confirmed: confirm, answer }, &mut |progress| {
-            display.show(progress)
-        })?;
-    drop(display);
+    let resume = wit::Resume { hold_id, confirmed: confirm, answer };
+    let outcome = watch(&harness, |observe| harness.resume(plan.as_deref(), resume.clone(), observe))?;
     let named = Some(outcome.plan.as_str()).filter(|plan| !plan.starts_with("branch-"));
     Ok(finish(&Summary { global, harness: &harness, plan: named }, &outcome))
 }

@@ -14,8 +14,16 @@ const USAGE: u8 = 2;
 const BUSY: u8 = 10;
 const ABORTED: u8 = 130;
 
-/// The hints for these tell how to resume or to open a successor, so an agent gets another.
-const LEADS_TO_BUDGET: [ErrorCode; 3] = [ErrorCode::HistoryInvalid, ErrorCode::HistorySplit, ErrorCode::ResumeInvalid];
+/// The hints for these tell how to resume, to open a successor or to choose a reviewer, so an agent gets another.
+const LEADS_TO_BUDGET: [ErrorCode; 6] = [
+    ErrorCode::AlreadyRecorded,
+    ErrorCode::ConfigurationUntrusted,
+    ErrorCode::HistoryFull,
+    ErrorCode::HistoryInvalid,
+    ErrorCode::HistorySplit,
+    ErrorCode::ResumeInvalid,
+];
+const INSTALL_GIT: &str = "install git 2.37 or later";
 const FOR_AGENTS: &str = "stop here and tell the person; they can see what to do in their own terminal";
 
 pub struct Problem {
@@ -49,7 +57,7 @@ impl Problem {
                 "nothing more was spent; run the command again, and report this if it repeats",
             ),
             Error::Io { path, source, .. } if path.as_os_str() == "git" && source.kind() == io::ErrorKind::NotFound => {
-                (USAGE, "REVIEW_GIT_FAILED", "install git 2.36 or later")
+                (USAGE, "REVIEW_GIT_FAILED", INSTALL_GIT)
             }
             Error::Io { .. } => (
                 FAILED,
@@ -79,15 +87,11 @@ impl Problem {
                 "make a first commit, even an empty one: `git commit --allow-empty -m Start`",
             ),
             Error::NoBranch => (USAGE, "REVIEW_PLAN_REQUIRED", "check out a branch, or name a plan with --plan"),
-            Error::NoBase(_) => (
+            Error::OldGit(_) => (USAGE, "REVIEW_GIT_FAILED", INSTALL_GIT),
+            Error::ForeignLink(_) => (
                 USAGE,
-                "REVIEW_BASE_INVALID",
-                "fetch it (`git fetch --unshallow` in a shallow clone), or name another with --base",
-            ),
-            Error::UnknownBase => (
-                USAGE,
-                "REVIEW_BASE_INVALID",
-                "name the branch that yours starts from with `run --base REF`; `--base HEAD` reviews only uncommitted work",
+                "REVIEW_CONFIGURATION_INVALID",
+                "remove the link or, if it is yours, name its target in the configuration",
             ),
             Error::BranchLeft(_) => {
                 (FAILED, "REVIEW_BRANCH_CHANGED", "switch back to it and run the same command again; nothing was lost")
@@ -198,6 +202,39 @@ fn refusal(code: ErrorCode) -> (u8, &'static str, &'static str) {
             USAGE,
             "REVIEW_CONFIGURATION_INVALID",
             "mend .review-budget.toml or the arguments; `review-budget doctor` shows what is in force",
+        ),
+        ErrorCode::ConfigurationUntrusted => (
+            USAGE,
+            "REVIEW_CONFIGURATION_UNTRUSTED",
+            "type `review-budget run` at a terminal to read it and agree, once; or pass --config with a file of your own from outside the branch, such as the base's copy",
+        ),
+        ErrorCode::BaseMissing => (
+            USAGE,
+            "REVIEW_BASE_INVALID",
+            "fetch it (`git fetch --unshallow` in a shallow clone), or name another with --base",
+        ),
+        ErrorCode::BaseUnknown => (
+            USAGE,
+            "REVIEW_BASE_INVALID",
+            "fetch the branch that yours starts from, and name it with `run --base REF` or as `base` in .review-budget.toml; `--base HEAD` reviews only uncommitted work",
+        ),
+        ErrorCode::AlreadyRecorded => (
+            USAGE,
+            "REVIEW_USAGE_INVALID",
+            "leave that option out to go on; once the plan has ended or is held, `run --new-plan` takes it for a successor",
+        ),
+        ErrorCode::MergeUnfinished => (
+            USAGE,
+            "REVIEW_MERGE_UNFINISHED",
+            "resolve the conflicts and commit, or abort the merge, then run the same command again; nothing was spent",
+        ),
+        ErrorCode::HistoryTooNew => {
+            (FAILED, "REVIEW_HISTORY_TOO_NEW", "upgrade review-budget; the plan then goes on as it was")
+        }
+        ErrorCode::HistoryFull => (
+            FAILED,
+            "REVIEW_INPUT_TOO_LARGE",
+            "`review-budget run --new-plan` opens a successor with the open findings",
         ),
         ErrorCode::NoAgent => (
             USAGE,

@@ -121,16 +121,8 @@ fn describe(forecast: &Forecast) -> String {
             forecast.lines_removed
         ),
     );
-    if !forecast.withheld.is_empty() {
-        let more = forecast
-            .withheld
-            .len()
-            .checked_sub(20)
-            .filter(|more| *more > 0)
-            .map(|more| format!(" and {more} more"))
-            .unwrap_or_default();
-        let names: Vec<_> = forecast.withheld.iter().take(20).map(String::as_str).collect();
-        text += &row("Left out", format!("{}{more} (secret, excluded or generated)", names.join(", ")));
+    if !forecast.left_out.is_empty() {
+        text += &row("Left out", terminal::left_out(&forecast.left_out));
     }
     for gate in &forecast.gates {
         let others = if gate.others.is_empty() { String::new() } else { format!(" with {}", gate.others.join(", ")) };

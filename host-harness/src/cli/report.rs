@@ -13,7 +13,7 @@ use serde_json::json;
 use self::timeline::timeline;
 use crate::Done;
 use crate::args::Global;
-use crate::summary::meaning;
+use crate::summary::{meaning, unseen};
 use crate::terminal::{self, counted, duration, inert, inert_lines};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -120,6 +120,7 @@ fn plan(journal: &Journal, outcome: &Result<Outcome, Error>) -> Markup {
                 Err(error) => p.notice { (inert(error)) },
                 Ok(outcome) => {
                     p.meaning { (meaning(outcome.status)) }
+                    @if let Some(unseen) = unseen(outcome) { p.notice { (inert(unseen)) } }
                     dl.totals {
                         div { dt { "Agent runs" } dd { (count(&[EventKind::AttemptStarted, EventKind::LaneStarted])) } }
                         div { dt { "Failed, at no cost in rounds" } dd { (count(&[EventKind::AttemptFailed, EventKind::LaneFailed])) } }

@@ -44,6 +44,12 @@ pub fn meaning(status: Status) -> &'static str {
     }
 }
 
+/// Names the files that the result says nothing about.
+pub fn unseen(outcome: &Outcome) -> Option<String> {
+    (!outcome.left_out.is_empty())
+        .then(|| format!("Left out of the review: {}.", terminal::left_out(&outcome.left_out)))
+}
+
 pub fn json(outcome: &Outcome) -> serde_json::Value {
     view::outcome(outcome, |error| Problem::of(error).details())
 }
@@ -89,7 +95,7 @@ impl Summary<'_> {
             out(format!("\n{}", describe_hold(hold)));
         }
         let spent = terminal::usage(outcome.usage).map(|usage| format!("Used so far: {usage}."));
-        let notes: Vec<_> = outcome.notes.iter().chain(&spent).map(inert).collect();
+        let notes: Vec<_> = unseen(outcome).iter().chain(&outcome.notes).chain(&spent).map(inert).collect();
         if !notes.is_empty() {
             out(format!("\n{}", notes.join("\n")));
         }
@@ -115,6 +121,9 @@ impl Summary<'_> {
                 "Stop here and tell the person.".to_owned()
             }
             (Status::Held | Status::Deferred, Some(hold)) => return self.ways_out(hold),
+            (Status::Stale, _) if outcome.gates.iter().all(|gate| !gate.outdated) => {
+                "Deal with what is noted above, then check again.".to_owned()
+            }
             (Status::Approved, _) if outcome.gates.iter().any(|gate| gate.outdated) && is_person => {
                 format!("{} has those gates review what changed since.", self.command("run --new-plan", true))
             }

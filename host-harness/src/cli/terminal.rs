@@ -2,16 +2,41 @@
 
 use std::fmt::Display;
 use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use console::{Style, StyledObject};
 use review_budget::Word;
-use review_budget::wit::{Severity, Status, Usage};
+use review_budget::wit::{LeftOut, Severity, Status, Usage};
 use serde_json::Value;
 
-/// A closed pipe, as after `| head`, is no failure of ours.
+/// `--json` has them all.
+const LEFT_OUT_SHOWN: usize = 20;
+
+/// The first write to standard output that failed.
+static OUTPUT_FAULT: Mutex<Option<io::Error>> = Mutex::new(None);
+
 pub fn out(text: impl Display) {
-    let _ = writeln!(io::stdout(), "{text}");
+    write_out(format!("{text}\n").as_bytes());
+}
+
+/// Returns whether anybody still reads.
+pub fn write_out(bytes: &[u8]) -> bool {
+    let mut stdout = io::stdout().lock();
+    check_output(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// Remembers a failed write for the exit code. A closed pipe, as after `| head`, is no failure of ours.
+pub fn check_output(written: io::Result<()>) -> bool {
+    let Err(error) = written else { return true };
+    if error.kind() != io::ErrorKind::BrokenPipe {
+        OUTPUT_FAULT.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
+    }
+    false
+}
+
+pub fn output_fault() -> Option<io::Error> {
+    OUTPUT_FAULT.lock().unwrap_or_else(PoisonError::into_inner).take()
 }
 
 pub fn err(text: impl Display) {
@@ -117,6 +142,13 @@ pub fn local_time(unix_ms: u64) -> String {
         .to_zoned(jiff::tz::TimeZone::system())
         .strftime("%Y-%m-%d %H:%M:%S %Z")
         .to_string()
+}
+
+/// The first few, each with its reason.
+pub fn left_out(files: &[LeftOut]) -> String {
+    let named = files.iter().take(LEFT_OUT_SHOWN).map(|file| format!("{} ({})", file.path, file.reason.word()));
+    let more = files.len().saturating_sub(LEFT_OUT_SHOWN);
+    named.collect::<Vec<_>>().join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
 pub fn place(file: Option<&String>, line: Option<u32>) -> Option<String> {

@@ -27,7 +27,7 @@ impl Repository {
             },
         };
         durable::checkpoint().or_cannot("update", Path::new("the index"))?;
-        let paths = self.changed_paths(&Span { before: wanted.parent.clone(), after: commit.clone() })?;
+        let paths = self.changed_paths(&Span { before: wanted.parent.clone(), after: commit.clone() }, &[])?;
         if !paths.is_empty() {
             self.git(&["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"])
                 .input(nul_separated(&paths))

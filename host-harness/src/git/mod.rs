@@ -1,27 +1,25 @@
 //! Git, through its command line. The user's index, stash and branch are only read, except by a
 //! salvage commit.
 
-mod base;
+mod command;
 mod commit;
+mod contents;
 mod diff;
+mod kept;
 mod pins;
+mod refs;
 mod sandbox;
 mod snapshot;
 
 use std::cell::RefCell;
 use std::ffi::OsStr;
-use std::io::{Read, Seek};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
+use self::command::require_recent_version;
+pub use self::command::{Git, REDIRECTING_VARIABLES};
 pub use self::pins::Pin;
-use crate::error::{Error, IoContext, Result};
-
-/// A git hook that runs us sets these for another repository or index.
-pub const REDIRECTING_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+use crate::error::{IoContext, Result};
 
 pub struct Repository {
     pub worktree: PathBuf,
@@ -48,6 +46,10 @@ impl Repository {
             "HEAD",
         ];
         let output = Git::in_folder(folder, &arguments).output(u64::MAX)?;
+        // Before 2.31, git takes the first option for a file's name and prints it.
+        if output.stdout.starts_with(b"--") {
+            require_recent_version(folder)?;
+        }
         let lines: Vec<_> = output.stdout.split(|byte| *byte == b'\n').collect();
         let [worktree, git_dir, common_dir, head, ..] = lines[..] else {
             return if output.stderr.contains("not a git repository") { Ok(None) } else { Err(output.into_error()) };
@@ -82,100 +84,15 @@ impl Repository {
         self.git_dir.join("review-budget.lock")
     }
 
+    pub fn tracks(&self, path: &Path) -> bool {
+        path.strip_prefix(&self.worktree).is_ok_and(|inside| {
+            let listed = self.git(&["ls-files", "-z", "--", &inside.to_string_lossy()]).bytes().unwrap_or_default();
+            records(&listed).any(|listed| as_path(listed) == inside)
+        })
+    }
+
     pub fn git(&self, arguments: &[&str]) -> Git {
         Git::in_folder(&self.worktree, arguments)
-    }
-}
-
-pub struct Git {
-    command: Command,
-    name: String,
-    input: Vec<u8>,
-}
-
-struct Output {
-    name: String,
-    stdout: Vec<u8>,
-    stderr: String,
-    succeeded: bool,
-}
-
-impl Output {
-    fn into_error(self) -> Error {
-        let said = self
-            .stderr
-            .lines()
-            .find(|line| line.starts_with("fatal") || line.starts_with("error"))
-            .or(self.stderr.lines().next());
-        let reason = said.unwrap_or("it gave no reason").trim_start_matches("fatal: ").trim_start_matches("error: ");
-        Error::Git { command: self.name, reason: reason.to_owned() }
-    }
-}
-
-impl Git {
-    pub fn in_folder(folder: &Path, arguments: &[&str]) -> Self {
-        let mut command = Command::new("git");
-        command
-            .args(["-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false", "--literal-pathspecs"])
-            .args(arguments);
-        // Without optional locks, `git status` leaves the index as it is.
-        command.current_dir(folder).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
-        for variable in REDIRECTING_VARIABLES.into_iter().chain(crate::SECRET_VARIABLES) {
-            command.env_remove(variable);
-        }
-        // Ctrl-C is ours to handle, between steps. Only signing may need the terminal.
-        if arguments[0] != "commit-tree" {
-            command.process_group(0);
-        }
-        Self { command, name: arguments[0].to_owned(), input: Vec::new() }
-    }
-
-    fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.command.env(name, value);
-        self
-    }
-
-    fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: input.into(), ..self }
-    }
-
-    pub fn bytes(self) -> Result<Vec<u8>> {
-        self.bytes_up_to(u64::MAX)
-    }
-
-    fn bytes_up_to(self, bytes_max: u64) -> Result<Vec<u8>> {
-        let output = self.output(bytes_max)?;
-        if output.succeeded || output.stdout.len() as u64 == bytes_max {
-            Ok(output.stdout)
-        } else {
-            Err(output.into_error())
-        }
-    }
-
-    pub fn line(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end().to_owned())
-    }
-
-    pub fn run(self) -> Result<()> {
-        self.bytes().map(drop)
-    }
-
-    fn output(self, bytes_max: u64) -> Result<Output> {
-        let Self { mut command, name, input } = self;
-        let mut run = || {
-            // Files on the other two sides mean that no pipe can fill up, and so no thread.
-            let mut stderr = crate::process::memory_file(&[])?;
-            let stdin = if input.is_empty() { Stdio::null() } else { crate::process::memory_file(&input)?.into() };
-            let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn()?;
-            let mut stdout = Vec::new();
-            child.stdout.take().map(|pipe| pipe.take(bytes_max).read_to_end(&mut stdout)).transpose()?;
-            let succeeded = child.wait()?.success();
-            stderr.rewind()?;
-            let stderr = String::from_utf8_lossy(&crate::durable::read_all(stderr)?).into_owned();
-            Ok((stdout, stderr, succeeded))
-        };
-        let (stdout, stderr, succeeded) = run().or_cannot("run", Path::new("git"))?;
-        Ok(Output { name, stdout, stderr, succeeded })
     }
 }
 
@@ -188,13 +105,13 @@ struct ScratchIndex<'a> {
 
 impl<'a> ScratchIndex<'a> {
     fn of(repository: &'a Repository, worktree: &'a Path, tree: &str) -> Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix("review-budget-")
-            .tempdir()
-            .or_cannot("create a folder in", &std::env::temp_dir())?;
-        let index = Self { repository, worktree, folder };
-        index.git(&["read-tree", tree]).run()?;
+        let index = Self::empty(repository, worktree)?;
+        repository.with_kept(&[tree], || index.git(&["read-tree", tree]).run())?;
         Ok(index)
+    }
+
+    fn empty(repository: &'a Repository, worktree: &'a Path) -> Result<Self> {
+        Ok(Self { repository, worktree, folder: scratch_folder()? })
     }
 
     fn path(&self) -> PathBuf {
@@ -241,11 +158,15 @@ fn foreign_git(repository: &Repository, worktree: &Path, index: &Path, arguments
         "core.sparseCheckout=false",
         "core.hooksPath=/dev/null",
         "core.safecrlf=false",
+        "core.ignoreStat=false",
         "index.skipHash=true",
     ];
-    let all: Vec<_> = settings.iter().flat_map(|setting| ["-c", setting]).chain(arguments.iter().copied()).collect();
-    let git = Git { name: arguments[0].to_owned(), ..Git::in_folder(worktree, &all) };
+    let git = Git::with_settings(worktree, &settings, arguments);
     git.env("GIT_DIR", &repository.git_dir).env("GIT_WORK_TREE", worktree).env("GIT_INDEX_FILE", index)
+}
+
+fn scratch_folder() -> Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("review-budget-").tempdir().or_cannot("create a folder in", &std::env::temp_dir())
 }
 
 fn nul_separated<P: AsRef<[u8]>>(items: &[P]) -> Vec<u8> {

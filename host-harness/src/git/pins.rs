@@ -1,5 +1,6 @@
-//! Snapshots kept under `refs/review-budget/`. Each name holds the head of the history at the
-//! time, so the repository is a witness to the budget that was spent.
+//! Witnesses under `refs/review-budget/`. Each name holds the head of the history before an attempt,
+//! so the repository knows what budget was spent. A push may carry them, so each points at the tree
+//! of a commit.
 
 use super::Repository;
 use crate::error::Result;
@@ -12,9 +13,20 @@ pub struct Pin {
 }
 
 impl Repository {
+    /// Keeps the latest snapshot's tree, and adds a witness.
     pub fn pin(&self, first_plan: &str, Pin { place, head }: &Pin, tree: &str) -> Result<()> {
+        let committed = self.committed_tree()?;
+        self.keep(tree, &committed)?;
         let name = format!("refs/review-budget/{first_plan}/{place}/{}-{}", head.rows, head.hash);
-        self.git(&["update-ref", &name, tree]).run()
+        self.git(&["update-ref", &name, &committed]).run()
+    }
+
+    /// Each witness that points at a tree, with that tree.
+    pub(super) fn witness_trees(&self) -> Result<Vec<(String, String)>> {
+        let format = "--format=%(objecttype) %(objectname) %(refname)";
+        let listed = self.git(&["for-each-ref", format, "refs/review-budget/"]).line()?;
+        let trees = listed.lines().filter_map(|line| line.strip_prefix("tree ")?.split_once(' '));
+        Ok(trees.map(|(tree, name)| (name.to_owned(), tree.to_owned())).collect())
     }
 
     pub fn pinned_plans(&self) -> Result<Vec<String>> {

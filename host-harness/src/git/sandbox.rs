@@ -5,12 +5,12 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::snapshot::{Edit, Edits};
+use super::snapshot::{Edits, new_file};
 use super::{Git, Repository, foreign_git, records};
 use crate::durable;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::Policy;
-use crate::wit::{Scope, Snapshot};
+use crate::wit::{Edit, EditKind, Scope, Snapshot};
 
 impl Repository {
     pub fn create_sandbox(&self, folder: &Path, tree: &str) -> Result<()> {
@@ -26,26 +26,23 @@ impl Repository {
         Git::in_folder(folder, &["update-ref", "--no-deref", "HEAD", &head]).run()?;
         // Our copy of the index lies outside, where the agent cannot change it.
         let index = folder.with_extension("index");
-        foreign_git(self, folder, &index, &["read-tree", "-u", "--reset", tree]).run()?;
+        self.with_kept(&[tree], || foreign_git(self, folder, &index, &["read-tree", "-u", "--reset", tree]).run())?;
         fs::copy(&index, own.join("index")).map(drop).or_cannot("copy", &index)
     }
 
     pub fn snapshot_sandbox(&self, policy: &Policy, scope: &Scope, folder: &Path, tree: &str) -> Result<Snapshot> {
         let arguments = ["ls-files", "-z", "-t", "--modified", "--deleted", "--others", "--exclude-standard"];
         let listed = foreign_git(self, folder, &folder.with_extension("index"), &arguments).bytes()?;
-        let edit =
-            |record: &[u8]| Edit { path: record[2..].to_vec(), added: record[0] == b'?', removed: record[0] == b'R' };
+        let edit = |record: &[u8]| match (record[0], &record[2..]) {
+            (b'?', path) => new_file(path),
+            (b'R', path) => Edit { path: path.to_vec(), kind: EditKind::Removed },
+            (_, path) => Edit { path: path.to_vec(), kind: EditKind::Modified },
+        };
         let mut edits: Vec<_> = records(&listed).map(edit).collect();
         // A removed file is listed again as modified.
         edits.dedup_by(|later, earlier| later.path == earlier.path);
         let edits = Edits::partition(edits, policy, scope)?;
         let after = edits.onto(self, folder, tree)?;
-        Ok(Snapshot {
-            tree: after,
-            commit: String::new(),
-            base: Vec::new(),
-            base_commit: String::new(),
-            withheld: edits.withheld,
-        })
+        Ok(Snapshot { tree: after, commit: String::new(), withheld: edits.withheld, merging: false })
     }
 }

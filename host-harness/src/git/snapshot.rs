@@ -4,13 +4,14 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
-use super::{Repository, ScratchIndex, as_path, records};
+use super::{Repository, ScratchIndex, as_path, records, require_recent_version};
 use crate::error::{Error, Result};
 use crate::policy::Policy;
-use crate::wit::{Scope, Snapshot, SnapshotRequest, TouchedFile, Withholding};
+use crate::wit::{Edit, EditKind, Scope, Snapshot, SnapshotRequest};
 
 /// A larger file is known by its size and times, as git knows it.
 const HASHED_BYTES_MAX: u64 = 1 << 20;
@@ -18,46 +19,39 @@ const HASHED_BYTES_MAX: u64 = 1 << 20;
 /// What the last snapshot worked out, so that one `git status` shows whether it still holds.
 #[derive(Default)]
 pub struct Memo {
+    /// The fingerprint of the edits, and the tree that they gave.
     tree: Option<(String, String)>,
-    pub base: Option<(String, Vec<String>, String)>,
+    commit: Option<String>,
+    /// A commit and its tree.
+    committed: Option<(String, String)>,
+    /// When the index was written, and its entries that git is told to overlook.
+    overlooked: Option<(Option<SystemTime>, Vec<Vec<u8>>)>,
 }
 
-/// A path at which the disk may differ from a tree.
-pub struct Edit {
-    pub path: Vec<u8>,
-    pub added: bool,
-    pub removed: bool,
-}
-
-/// The edits that belong to a change, and the names of those that do not.
+/// The edits that go into a snapshot, and those that do not.
 pub struct Edits {
     included: Vec<Edit>,
-    pub withheld: Vec<String>,
+    pub withheld: Vec<Edit>,
 }
 
 impl Edits {
     pub fn partition(mut edits: Vec<Edit>, policy: &Policy, scope: &Scope) -> Result<Self> {
-        edits.sort_by(|a, b| (&a.path, a.removed).cmp(&(&b.path, b.removed)));
-        let file = |edit: &Edit| TouchedFile { path: String::from_utf8_lossy(&edit.path).into(), added: edit.added };
-        let files: Vec<_> = edits.iter().map(file).collect();
+        edits.sort_by(|a, b| a.path.cmp(&b.path));
+        edits.dedup();
         let mut sorted = Self { included: Vec::new(), withheld: Vec::new() };
-        for ((edit, file), withholding) in edits.into_iter().zip(&files).zip(policy.withhold(scope, &files)?) {
-            match withholding {
-                // Git lists a repository inside this one as a folder.
-                Withholding::Included if !edit.path.ends_with(b"/") => sorted.included.push(edit),
-                Withholding::Silent => {}
-                _ => sorted.withheld.push(file.path.clone()),
-            }
+        for (is_withheld, edit) in policy.withhold(scope, &edits)?.into_iter().zip(edits) {
+            if is_withheld { &mut sorted.withheld } else { &mut sorted.included }.push(edit);
         }
         Ok(sorted)
     }
 
     pub fn onto(&self, repository: &Repository, worktree: &Path, tree: &str) -> Result<String> {
         if self.included.is_empty() {
-            return repository.git(&["rev-parse", &format!("{tree}^{{tree}}")]).line();
+            return repository.tree_of(tree);
         }
-        let paths = |removed| {
-            self.included.iter().filter(|edit| edit.removed == removed).map(|edit| &edit.path).collect::<Vec<_>>()
+        let paths = |is_removed| {
+            let edits = self.included.iter().filter(|edit| (edit.kind == EditKind::Removed) == is_removed);
+            edits.map(|edit| &edit.path).collect::<Vec<_>>()
         };
         let index = ScratchIndex::of(repository, worktree, tree)?;
         index.remove(&paths(true))?;
@@ -70,7 +64,8 @@ impl Edits {
         let mut digest = Sha256::new_with_prefix(commit);
         for edit in &self.included {
             let path = worktree.join(as_path(&edit.path));
-            let contents = match fs::symlink_metadata(&path).ok().filter(|_| !edit.removed) {
+            let contents = match fs::symlink_metadata(&path).ok() {
+                _ if edit.kind == EditKind::Removed => Vec::new(),
                 None => Vec::new(),
                 Some(file) if file.is_symlink() => {
                     [b"link", fs::read_link(&path).ok()?.as_os_str().as_bytes()].concat()
@@ -87,15 +82,28 @@ impl Edits {
     }
 }
 
+/// An untracked path. Git lists a repository inside this one as a folder.
+pub fn new_file(path: &[u8]) -> Edit {
+    Edit { path: path.to_vec(), kind: if path.ends_with(b"/") { EditKind::Nested } else { EditKind::Added } }
+}
+
+#[derive(Default)]
 struct Status {
     commit: String,
-    upstream: Option<String>,
+    has_conflicts: bool,
     edits: Vec<Edit>,
 }
 
 impl Repository {
     pub fn snapshot(&self, policy: &Policy, request: &SnapshotRequest) -> Result<Snapshot> {
-        let Status { commit, upstream, edits } = self.status()?;
+        if self.memo.borrow().commit.is_none() {
+            require_recent_version(&self.worktree)?;
+        }
+        let Status { commit, has_conflicts, mut edits } = self.status()?;
+        let is_file =
+            |path: &&Vec<u8>| fs::symlink_metadata(self.worktree.join(as_path(path))).is_ok_and(|it| !it.is_dir());
+        edits.extend(request.include.iter().filter(is_file).map(|path| new_file(path)));
+        edits.extend(self.overlooked_edits()?);
         let edits = Edits::partition(edits, policy, &request.scope)?;
         let fingerprint = edits.fingerprint(&self.worktree, &commit);
         let known = self.memo.borrow().tree.clone().filter(|(known, _)| Some(known) == fingerprint.as_ref());
@@ -107,8 +115,57 @@ impl Repository {
                 fingerprint.filter(|before| Some(before) == edits.fingerprint(&self.worktree, &commit).as_ref());
             self.memo.borrow_mut().tree = steady.map(|fingerprint| (fingerprint, tree.clone()));
         }
-        let (base, base_commit) = self.base(policy, request, &commit, upstream)?;
-        Ok(Snapshot { tree, commit, base, base_commit, withheld: edits.withheld })
+        self.memo.borrow_mut().commit = Some(commit.clone());
+        let merging = has_conflicts || self.git_dir.join("MERGE_HEAD").exists();
+        Ok(Snapshot { tree, commit, withheld: edits.withheld, merging })
+    }
+
+    /// The tree of the commit that the latest snapshot was taken on.
+    pub(super) fn committed_tree(&self) -> Result<String> {
+        let commit = self.memo.borrow().commit.clone();
+        self.tree_of(commit.as_deref().unwrap_or("HEAD"))
+    }
+
+    pub(super) fn tree_of(&self, commit: &str) -> Result<String> {
+        if let Some((_, tree)) = self.memo.borrow().committed.as_ref().filter(|(known, _)| known == commit) {
+            return Ok(tree.clone());
+        }
+        let tree = self.git(&["rev-parse", &format!("{commit}^{{tree}}")]).line()?;
+        // Only an id means the same the next time.
+        self.memo.borrow_mut().committed = (commit != "HEAD").then(|| (commit.to_owned(), tree.clone()));
+        Ok(tree)
+    }
+
+    /// Edits of files that are marked `--assume-unchanged` or `--skip-worktree`.
+    fn overlooked_edits(&self) -> Result<Vec<Edit>> {
+        let written = fs::metadata(self.git_dir.join("index")).and_then(|index| index.modified()).ok();
+        let known = self.memo.borrow_mut().overlooked.take().filter(|(known, _)| *known == written);
+        let entries = known.map_or_else(|| self.overlooked_entries(), |(_, entries)| Ok(entries))?;
+        let mut edits = Vec::new();
+        if !entries.is_empty() {
+            // In an index of their own, they have no marks.
+            let index = ScratchIndex::empty(self, &self.worktree)?;
+            index.set(&entries)?;
+            let modified = index.git(&["ls-files", "-z", "--modified"]).bytes()?;
+            edits.extend(records(&modified).map(|path| Edit { path: path.to_vec(), kind: EditKind::Overlooked }));
+        }
+        self.memo.borrow_mut().overlooked = Some((written, entries));
+        Ok(edits)
+    }
+
+    fn overlooked_entries(&self) -> Result<Vec<Vec<u8>>> {
+        let listed = self.git(&["ls-files", "-z", "-v", "--stage"]).bytes()?;
+        let is_on_disk = |entry: &[u8]| {
+            let path = entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or(entry);
+            fs::symlink_metadata(self.worktree.join(as_path(path))).is_ok()
+        };
+        let marked = records(&listed).filter_map(|record| match record {
+            // A sparse checkout marks the files that it leaves out.
+            [b'S' | b's', b' ', entry @ ..] => is_on_disk(entry).then_some(entry),
+            [b'h', b' ', entry @ ..] => Some(entry),
+            _ => None,
+        });
+        Ok(marked.map(<[u8]>::to_vec).collect())
     }
 
     /// Changes whenever a snapshot would, for the price of one `git status`.
@@ -128,7 +185,7 @@ impl Repository {
             "-uall",
             "--ignore-submodules=none",
         ];
-        let mut status = Status { commit: String::new(), upstream: None, edits: Vec::new() };
+        let mut status = Status::default();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         for record in records(&self.git(&arguments).bytes()?) {
             let count = match record[0] {
@@ -138,31 +195,30 @@ impl Repository {
                 _ => 2,
             };
             let fields: Vec<_> = record.splitn(count, |byte| *byte == b' ').collect();
-            let (path, added, removed) = match fields[..] {
-                [b"#", b"branch.oid", commit] => {
-                    status.commit = text(commit);
-                    continue;
-                }
-                [b"#", b"branch.upstream", upstream] => {
-                    status.upstream = Some(text(upstream));
-                    continue;
-                }
+            let edit = |path: &[u8], kind| Edit { path: path.to_vec(), kind };
+            match fields[..] {
+                [b"#", b"branch.oid", commit] => status.commit = text(commit),
                 [b"#", b"branch.head", branch] if self.branch.as_ref().is_some_and(|ours| *ours != text(branch)) => {
                     return Err(Error::BranchLeft(self.branch.clone().unwrap_or_default()));
                 }
-                // No snapshot can hold edits inside a submodule. As a folder, it is named and left out.
-                [b"1", b".M", [b'S', b'.', ..], .., path] => {
-                    status.edits.push(Edit { path: [path, b"/"].concat(), added: false, removed: false });
-                    continue;
+                [b"?", path] => status.edits.push(new_file(path)),
+                [b"1", states, submodule, mode_in_commit, .., path] => {
+                    // No snapshot can hold edits inside a submodule, but it can hold the commit that it is at.
+                    let is_dirty = matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']);
+                    status.edits.extend(is_dirty.then(|| edit(&[path, b"/"].concat(), EditKind::Nested)));
+                    status.edits.push(match (states, submodule) {
+                        (b".M", [b'S', b'.', ..]) => continue,
+                        _ if states.contains(&b'D') => edit(path, EditKind::Removed),
+                        _ if mode_in_commit == b"000000" => edit(path, EditKind::Added),
+                        _ => edit(path, EditKind::Modified),
+                    });
                 }
-                [b"?", path] => (path, true, false),
-                [b"1", states, _, mode_in_commit, .., path] => {
-                    (path, mode_in_commit == b"000000", states.contains(&b'D'))
+                [b"u", .., path] => {
+                    status.has_conflicts = true;
+                    status.edits.push(edit(path, EditKind::Modified));
                 }
-                [b"u", .., path] => (path, false, false),
-                _ => continue,
-            };
-            status.edits.push(Edit { path: path.to_vec(), added, removed });
+                _ => {}
+            }
         }
         Ok(status)
     }

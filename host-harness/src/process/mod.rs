@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use self::spool::{AttemptFolder, Order, prune};
+pub use self::spool::{AttemptFolder, Order};
 use self::spool::{ExitRecord, Started};
 use self::supervisor::Message;
 pub use self::supervisor::{SUPERVISE, supervise};

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,9 +15,6 @@ use crate::wit::{Ending, Job};
 /// Each channel keeps its start and its end. The component reads all of it as it passes.
 const HEAD_BYTES_MAX: usize = 8 << 20;
 const TAIL_BYTES_MAX: usize = 1 << 20;
-
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const RETENTION: Duration = DAY.saturating_mul(30);
 
 /// What the supervisor runs.
 #[derive(Deserialize, Serialize)]
@@ -67,25 +63,6 @@ impl AttemptFolder {
     pub fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.file(name)).ok()?).ok()
     }
-}
-
-/// Removes the folders of old attempts, at most once a day, and returns their tokens. A failure only
-/// costs disk space.
-pub fn prune(attempts: &Path) -> Vec<String> {
-    let is_older = |path: &Path, age| {
-        fs::metadata(path)
-            .and_then(|file| file.modified())
-            .map(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
-    };
-    let stamp = attempts.join(".pruned");
-    if !is_older(&stamp, DAY).unwrap_or(true) || durable::swap(&stamp, b"").is_err() {
-        return Vec::new();
-    }
-    let mut tokens = durable::names_in(attempts).unwrap_or_default();
-    let remove_if_old =
-        |folder: PathBuf| is_older(&folder, RETENTION).unwrap_or(false) && fs::remove_dir_all(folder).is_ok();
-    tokens.retain(|token| remove_if_old(attempts.join(token)));
-    tokens
 }
 
 /// One channel's copy on disk. It is only for people, so a full disk does not stop the agent.

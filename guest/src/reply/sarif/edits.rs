@@ -4,65 +4,57 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use super::problem::identifiers;
-use crate::change::Change;
+use crate::change::{Change, ChangedFile};
 
 /// The words that come before the name of something that other files can use.
 const DEFINERS: [&str; 11] =
     ["def", "class", "function", "fn", "func", "struct", "enum", "trait", "type", "interface", "const"];
 
 pub struct Edits<'a> {
-    touched: BTreeMap<String, Vec<u32>>,
-    sections: BTreeMap<&'a str, Section<'a>>,
+    files: BTreeMap<String, File<'a>>,
     lost_definitions: BTreeSet<&'a str>,
 }
 
-/// One file's part of the patch.
-struct Section<'a> {
-    text: &'a str,
-    /// Git names the old and the new content only if they differ.
-    has_new_content: bool,
+struct File<'a> {
+    changed: &'a ChangedFile,
+    touched: Vec<u32>,
     lost_names: BTreeSet<&'a str>,
 }
 
 impl<'a> Edits<'a> {
     pub fn of(change: &'a Change) -> Self {
-        let touched = change.touched_lines();
-        let texts = || change.patch().split("\ndiff --git ");
-        let section = |text: &'a str| {
-            let header = text.lines().next()?;
-            let mut endings = header.match_indices(" b/").map(|(at, mark)| &header[at + mark.len()..]);
-            let path = endings.find(|path| touched.contains_key(*path))?;
-            let names = |sign| code_lines(text, sign).flat_map(identifiers);
-            let lost_names = lost(names('-'), names('+'));
-            Some((path, Section { text, has_new_content: text.contains("\nindex "), lost_names }))
+        let file = |changed: &'a ChangedFile| {
+            let names = |sign| code_lines(changed, sign).flat_map(identifiers);
+            let (touched, lost_names) = (changed.content.touched_lines(), lost(names('-'), names('+')));
+            (changed.difference.path().name(), File { changed, touched, lost_names })
         };
-        let definitions = |sign| texts().flat_map(move |text| code_lines(text, sign)).filter_map(defined_name);
+        let definitions =
+            |sign| change.files().iter().flat_map(move |file| code_lines(file, sign)).filter_map(defined_name);
         Self {
-            sections: texts().filter_map(section).collect(),
+            files: change.files().iter().map(file).collect(),
             lost_definitions: lost(definitions('-'), definitions('+')),
-            touched,
         }
     }
 
     /// False for a file that only moved or changed its mode.
     pub fn is_edited(&self, path: &str) -> bool {
-        self.touched.get(path).is_some_and(|touched| {
-            !touched.is_empty() || self.sections.get(path).is_none_or(|section| section.has_new_content)
-        })
+        self.files
+            .get(path)
+            .is_some_and(|file| file.changed.difference.is_added() || file.changed.difference.contents().is_some())
     }
 
     pub fn touches(&self, path: &str, lines: &RangeInclusive<u32>) -> bool {
-        let touched = self.touched.get(path).map_or(&[][..], Vec::as_slice);
+        let touched = self.files.get(path).map_or(&[][..], |file| &file.touched);
         touched.get(touched.partition_point(|line| line < lines.start())).is_some_and(|line| line <= lines.end())
     }
 
-    /// Whether the file's part of the patch may hold this code.
+    /// Whether the file's hunks may hold this code.
     pub fn shows(&self, path: &str, code: &str) -> bool {
-        self.sections.get(path).is_none_or(|section| section.text.contains(code))
+        self.files.get(path).is_none_or(|file| file.changed.content.contains(code))
     }
 
     pub fn removes_name(&self, path: &str, name: &str) -> bool {
-        self.sections.get(path).is_some_and(|section| section.lost_names.contains(name))
+        self.files.get(path).is_some_and(|file| file.lost_names.contains(name))
     }
 
     pub fn removes_definition(&self, name: &str) -> bool {
@@ -82,10 +74,9 @@ fn lost<'a>(removed: impl Iterator<Item = &'a str>, added: impl Iterator<Item = 
     surplus.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name).collect()
 }
 
-/// The lines that a section adds or removes, by their sign.
-fn code_lines(section: &str, sign: char) -> impl Iterator<Item = &str> {
-    let hunks = section.lines().skip_while(|line| !line.starts_with("@@"));
-    hunks.filter_map(move |line| line.strip_prefix(sign)).map(without_comment)
+/// The lines that the change adds to a file or removes from it, by their sign.
+fn code_lines(file: &ChangedFile, sign: char) -> impl Iterator<Item = &str> {
+    file.content.edits().filter_map(move |line| line.strip_prefix(sign)).map(without_comment)
 }
 
 fn without_comment(line: &str) -> &str {

@@ -1,0 +1,152 @@
+//! How a file's contents differ: hunks of text, or bytes that no reviewer can read.
+
+use std::collections::BTreeMap;
+
+use super::{Difference, Version};
+use crate::wit::FileMode;
+
+/// Text has a stray control byte at most. In images, archives and programs over half are odd.
+const ODD_PERCENT_MAX: usize = 25;
+
+/// Judges the start of a file by its bytes alone, since attributes come with the change.
+pub fn is_binary(sample: &[u8]) -> bool {
+    let is_odd = |byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+    let odd: usize = sample
+        .utf8_chunks()
+        .map(|chunk| chunk.valid().as_bytes().iter().filter(is_odd).count() + chunk.invalid().len())
+        .sum();
+    sample.contains(&0) && odd * 100 > sample.len() * ODD_PERCENT_MAX
+}
+
+pub struct Hunk {
+    /// The `@@` line, with its line break.
+    header: String,
+    /// The number of its first line in the new file.
+    start: u32,
+    /// Whole lines, each after its mark: a space, `+`, `-`, or `\` for "no newline".
+    body: String,
+}
+
+pub enum Content {
+    /// No hunk means that the contents are the same.
+    Text(Vec<Hunk>),
+    Binary,
+}
+
+impl Content {
+    /// `None` unless these are hunks, each with an edit and with the lines that its header counts.
+    pub fn parse(diff: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(diff);
+        let mut lines = text.split_inclusive('\n').peekable();
+        let mut hunks = Vec::new();
+        while let Some(header) = lines.next() {
+            let (old, new) = header.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
+            let ((_, old_count), (start, new_count)) = (range(old)?, range(new)?);
+            let body: String =
+                std::iter::from_fn(|| lines.next_if(|line| line.starts_with([' ', '+', '-', '\\']))).collect();
+            let count = |marks: [char; 2]| body.split_inclusive('\n').filter(|line| line.starts_with(marks)).count();
+            let is_whole = count([' ', '-']) == old_count && count([' ', '+']) == new_count && body.ends_with('\n');
+            if !is_whole || count(['+', '-']) == 0 {
+                return None;
+            }
+            hunks.push(Hunk { header: header.to_owned(), start, body });
+        }
+        (!hunks.is_empty()).then_some(Self::Text(hunks))
+    }
+
+    /// Adds what git shows of a submodule: the commits that it points at.
+    pub fn with_commits_of(mut self, difference: &Difference) -> Self {
+        let commit = |side: Option<&Version>| side.filter(|it| it.mode == FileMode::Submodule).map(|it| it.id.clone());
+        let (old, new) = (commit(difference.old_version()), commit(difference.new_version()));
+        if let Self::Text(hunks) = &mut self
+            && old != new
+        {
+            let [from, to] = [&old, &new].map(|side| if side.is_some() { "1" } else { "0,0" });
+            let sides = [('-', old), ('+', new)].into_iter();
+            let body = sides.filter_map(|(mark, id)| Some(format!("{mark}Subproject commit {}\n", id?))).collect();
+            hunks.push(Hunk { header: format!("@@ -{from} +{to} @@\n"), start: 1, body });
+        }
+        self
+    }
+
+    fn hunks(&self) -> &[Hunk] {
+        match self {
+            Self::Text(hunks) => hunks,
+            Self::Binary => &[],
+        }
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        self.hunks().iter().flat_map(|hunk| hunk.body.split_inclusive('\n'))
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.hunks().iter().flat_map(|hunk| [hunk.header.as_str(), &hunk.body]).collect()
+    }
+
+    /// The lines that were added or removed, each with its mark.
+    pub fn edits(&self) -> impl Iterator<Item = &str> {
+        self.lines().filter(|line| line.starts_with(['+', '-']))
+    }
+
+    /// The lines of the new file that the hunks show, without mark or line break.
+    pub(super) fn new_lines(&self) -> impl Iterator<Item = &str> {
+        self.lines().filter_map(|line| line.strip_prefix([' ', '+'])).map(str::trim_end)
+    }
+
+    /// The words of the lines that were added.
+    pub fn added_words(&self) -> impl Iterator<Item = &str> {
+        let added = self.lines().filter_map(|line| line.strip_prefix('+'));
+        added.flat_map(|line| line.split(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
+    }
+
+    pub(super) fn edits_with_neighbours(&self) -> impl Iterator<Item = &str> {
+        let is_edit = |line: &str| !line.starts_with(' ');
+        let (mut lines, mut follows_edit) = (self.lines().peekable(), false);
+        std::iter::from_fn(move || {
+            loop {
+                let line = lines.next()?;
+                let is_near = std::mem::replace(&mut follows_edit, is_edit(line));
+                if is_near || is_edit(line) || lines.peek().is_some_and(|next| is_edit(next)) {
+                    return Some(line);
+                }
+            }
+        })
+    }
+
+    pub fn contains(&self, code: &str) -> bool {
+        self.hunks().iter().any(|hunk| hunk.body.contains(code))
+    }
+
+    /// The lines, in rising order, that were added or follow a removal.
+    pub fn touched_lines(&self) -> Vec<u32> {
+        let mut touched = Vec::new();
+        for hunk in self.hunks() {
+            let mut number = hunk.start;
+            for line in hunk.body.split_inclusive('\n') {
+                if line.starts_with(['+', '-']) && touched.last() != Some(&number) {
+                    touched.push(number);
+                }
+                number = number.saturating_add(line.starts_with(['+', ' ']).into());
+            }
+        }
+        touched
+    }
+
+    /// Whether the other makes each of these edits, at least as often.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let mut left = BTreeMap::<_, usize>::new();
+        other.edits().for_each(|line| *left.entry(line).or_default() += 1);
+        let take = |line| {
+            let count = left.entry(line).or_default();
+            count.checked_sub(1).map(|rest| *count = rest).is_some()
+        };
+        matches!(self, Self::Text(_)) && self.edits().all(take)
+    }
+}
+
+/// Reads `12,3`, or `12` for one line.
+fn range(text: &str) -> Option<(u32, usize)> {
+    let (start, count) = text.split_once(',').unwrap_or((text, "1"));
+    Some((start.parse().ok()?, count.parse().ok()?))
+}

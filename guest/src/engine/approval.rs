@@ -1,0 +1,81 @@
+//! Whether a verdict still speaks for the tree as it is now.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::compare;
+use super::session::Session;
+use crate::change::sameness::{Drift, drift};
+use crate::change::{Change, Difference};
+use crate::error::Result;
+use crate::history::detail::Subject;
+use crate::text::sha256;
+use crate::wit::Gate;
+
+/// Whether what a gate reviewed is what is here now, as `change::sameness` defines it.
+pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject) -> Result<bool> {
+    if gate == Gate::Critic && subject.spec_digest.is_some() {
+        return Ok(session.spec().await?.map(|(_, text)| sha256(text)) == subject.spec_digest);
+    }
+    let (Some(now), Some(present)) = (session.present().await?, session.present_change().await?) else {
+        return Ok(false);
+    };
+    if compare::listing(session, &subject.base_commit, &subject.tree).await?.is_none() {
+        // On another machine, or long after, the digest is all that is left of the review.
+        return has_digest(session, &present, subject).await;
+    }
+    let Some(reviewed) = reviewed_change(session, subject).await? else { return Ok(false) };
+    let upstream = compare::known_listing(session, &subject.base_commit, &now.base.commit).await?;
+    let Some(drifts) = drift(&reviewed, &present, &upstream.all) else { return Ok(false) };
+
+    let (since, upstream): (Vec<_>, Vec<_>) =
+        drifts.into_iter().map(|Drift { since, upstream }| (since, upstream)).unzip();
+    let (since, upstream) =
+        (compare::with_contents(session, since).await?, compare::with_contents(session, upstream).await?);
+    Ok(since.files().iter().zip(upstream.files()).all(|(since, upstream)| since.content.is_within(&upstream.content)))
+}
+
+/// The change that a review was shown. `None` if its trees are gone, or no longer give that
+/// change, as when a file is no longer excluded.
+pub async fn reviewed_change(session: &mut Session, subject: &Subject) -> Result<Option<Rc<Change>>> {
+    let Some(change) = compare::change(session, &subject.base_commit, &subject.tree).await? else { return Ok(None) };
+    Ok(has_digest(session, &change, subject).await?.then_some(change))
+}
+
+async fn has_digest(session: &mut Session, change: &Change, subject: &Subject) -> Result<bool> {
+    let differences = || change.files().iter().map(|file| &file.difference);
+    if subject.follows_renames || !differences().any(Difference::is_rename) {
+        return Ok(change.digest() == subject.change_digest);
+    }
+    let mut by_path: Vec<_> = differences().flat_map(Difference::by_path).collect();
+    by_path.sort_by(|a, b| a.path().cmp(b.path()));
+    Ok(compare::with_contents(session, by_path).await?.digest() == subject.change_digest)
+}
+
+/// Whether nothing that a review saw is left in the change.
+pub async fn is_new_work(session: &mut Session, subject: &Subject) -> Result<bool> {
+    let reviewed = compare::change(session, &subject.base_commit, &subject.tree).await?;
+    Ok(session.present_change().await?.zip(reviewed).is_some_and(|(present, reviewed)| present.replaces(&reviewed)))
+}
+
+/// The rejected trees from which `corrected` differs in a file that is not committed as it is
+/// there. While the branch has commits, a push would ship them without their correction.
+pub async fn uncorrected_in_commits(session: &mut Session, corrected: &str) -> Result<Vec<String>> {
+    let rejected = session.history.rejected_trees();
+    let Some(now) = session.present().await?.filter(|now| !rejected.is_empty() && now.commit != now.base.commit) else {
+        return Ok(Vec::new());
+    };
+    let Some(uncommitted) = compare::listing(session, &now.commit, corrected).await? else { return Ok(rejected) };
+    let uncommitted: BTreeSet<_> = uncommitted.names().collect();
+    if uncommitted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut uncorrected = Vec::new();
+    for tree in rejected {
+        let correction = compare::listing(session, &tree, corrected).await?;
+        if correction.is_none_or(|correction| correction.names().any(|name| uncommitted.contains(&name))) {
+            uncorrected.push(tree);
+        }
+    }
+    Ok(uncorrected)
+}

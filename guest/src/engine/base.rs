@@ -1,0 +1,159 @@
+//! Finds the commit that a plan's change is measured from.
+
+use super::host::failed;
+use super::session::Session;
+use crate::change::base::{branch_name, configured, copies, guess, is_usual};
+use crate::error::{Result, refuse};
+use crate::wit::{Action, Branches, Reply, Revision};
+
+#[derive(Clone)]
+pub struct Base {
+    /// Refs, which follow a rebase, or one commit.
+    pub revisions: Vec<String>,
+    /// The last commit's merge base with them.
+    pub commit: String,
+}
+
+impl Base {
+    fn at(commit: &str) -> Self {
+        Self { revisions: vec![commit.to_owned()], commit: commit.to_owned() }
+    }
+
+    pub fn name(&self) -> &str {
+        let short_ref = self.revisions.first().and_then(|revision| revision.splitn(3, '/').nth(2));
+        short_ref.or(self.commit.get(..12)).unwrap_or(&self.commit)
+    }
+}
+
+/// The base that the plan recorded or, until it has, the one that it would.
+pub async fn of_plan(session: &mut Session, head: &str) -> Result<Base> {
+    if let Some((_, base)) = session.base.as_ref().filter(|(known, _)| known == head) {
+        return Ok(base.clone());
+    }
+    let opening = session.history.opening.as_ref().filter(|opening| !opening.base.is_empty());
+    let base = match opening.map(|opening| (opening.base.clone(), opening.base_commit.clone())) {
+        Some((revisions, opened_at)) => recorded(session, head, revisions, opened_at).await?,
+        None => chosen(session, head).await?,
+    };
+    session.base = Some((head.to_owned(), base.clone()));
+    Ok(base)
+}
+
+/// The base that the caller names, else the configuration, else the repository.
+pub async fn chosen(session: &mut Session, head: &str) -> Result<Base> {
+    if let Some(name) = session.settings.base.clone() {
+        return given(session, head, &name).await;
+    }
+    let name = session.settings.base_branch.clone();
+    branch(session, head, name.as_deref().map(configured)).await
+}
+
+/// The base branch with this name, or the one that the repository suggests.
+pub async fn branch(session: &mut Session, head: &str, name: Option<&str>) -> Result<Base> {
+    let (branches, checked_out) = (branches(session).await?, session.branch.clone());
+    let Some(name) = name.or_else(|| guess(&branches, checked_out.as_deref())) else {
+        refuse!(BaseUnknown, "there is no main, master, trunk or develop branch to measure the change from");
+    };
+    match copies(&branches, name, checked_out.as_deref()) {
+        None => refuse!(BaseMissing, "there is no base branch `{name}`, here or on `origin` or `upstream`"),
+        Some(copies) if copies.is_empty() => Ok(Base::at(head)),
+        Some(copies) => shared_with(session, head, copies).await,
+    }
+}
+
+async fn given(session: &mut Session, head: &str, name: &str) -> Result<Base> {
+    let Some(Revision { commit, full_ref }) = resolve(session, name).await? else {
+        refuse!(BaseMissing, "the base `{name}` does not exist or shares no history with HEAD");
+    };
+    let own_ref = session.branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
+    // Another branch's name follows rebases. Anything else, such as `HEAD~2`, would drift with each commit.
+    let revision = match full_ref {
+        Some(full_ref) if Some(&full_ref) != own_ref.as_ref() => full_ref,
+        Some(full_ref) if branch_name(&full_ref) == Some(configured(name)) && !is_base_branch(session) => {
+            refuse!(BaseUnknown, "`{name}` is checked out, and as its own base it would have no commit reviewed")
+        }
+        _ => commit,
+    };
+    shared_with(session, head, vec![revision]).await
+}
+
+/// Whether the branch that is checked out is one that others start from.
+pub fn is_base_branch(session: &Session) -> bool {
+    let named = session.settings.base_branch.as_deref().map(configured);
+    session.branch.as_deref().is_some_and(|branch| named.map_or(is_usual(branch), |named| named == branch))
+}
+
+async fn recorded(
+    session: &mut Session,
+    head: &str,
+    mut revisions: Vec<String>,
+    opened_at: Option<String>,
+) -> Result<Base> {
+    // A stored list may have the copies on every remote.
+    if revisions.iter().any(|revision| branch_name(revision).is_some()) {
+        revisions.retain(|revision| branch_name(revision).is_some());
+    }
+    let is_own_copy =
+        |revision: &String| session.branch.is_some() && branch_name(revision) == session.branch.as_deref();
+    let is_under_way = session.planned_gates(true).iter().any(|gate| session.history.gate(*gate).ending.is_none());
+    // Pushing the branch must take nothing out of a review that is under way.
+    let mut commit = match &opened_at {
+        Some(opened_at) if is_under_way && revisions.iter().all(is_own_copy) => {
+            merge_base(session, head, std::slice::from_ref(opened_at)).await?
+        }
+        _ => None,
+    };
+    if commit.is_none() {
+        commit = merge_base(session, head, &revisions).await?;
+    }
+    // A base branch may be deleted or rewritten while a plan is open.
+    if commit.is_none() {
+        let mut left = Vec::new();
+        for revision in revisions.iter().chain(&opened_at) {
+            left.extend(resolve(session, revision).await?.map(|found| found.commit));
+        }
+        let is_here = |commit: &String| left.contains(commit);
+        commit = merge_base(session, head, &left).await?.or(opened_at.filter(is_here));
+    }
+    found(revisions, commit)
+}
+
+async fn shared_with(session: &mut Session, head: &str, revisions: Vec<String>) -> Result<Base> {
+    let commit = merge_base(session, head, &revisions).await?;
+    found(revisions, commit)
+}
+
+fn found(revisions: Vec<String>, commit: Option<String>) -> Result<Base> {
+    match commit {
+        Some(commit) => Ok(Base { revisions, commit }),
+        None => {
+            refuse!(BaseMissing, "the base `{}` does not exist or shares no history with HEAD", revisions.join(" "))
+        }
+    }
+}
+
+async fn merge_base(session: &mut Session, head: &str, others: &[String]) -> Result<Option<String>> {
+    if others.iter().all(|other| other == head) {
+        return Ok(others.first().cloned());
+    }
+    match session.ask(Action::MergeBase([&[head.to_owned()], others].concat())).await {
+        Reply::Located(commit) => Ok(Some(commit)),
+        Reply::Unknown => Ok(None),
+        other => Err(failed(other)),
+    }
+}
+
+pub async fn resolve(session: &mut Session, name: &str) -> Result<Option<Revision>> {
+    match session.ask(Action::Resolve(name.to_owned())).await {
+        Reply::Resolved(revision) => Ok(Some(revision)),
+        Reply::Unknown => Ok(None),
+        other => Err(failed(other)),
+    }
+}
+
+async fn branches(session: &mut Session) -> Result<Branches> {
+    match session.ask(Action::Branches).await {
+        Reply::Listed(branches) => Ok(branches),
+        other => Err(failed(other)),
+    }
+}

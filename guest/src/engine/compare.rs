@@ -1,0 +1,148 @@
+//! Builds the model of a change from what the host says about two trees.
+
+use std::rc::Rc;
+
+use super::host::failed;
+use super::session::Session;
+use crate::change::{Change, ChangedFile, Content, Difference, Filter, Omitted, is_binary};
+use crate::error::{Result, refuse};
+use crate::wit::{Action, ContentDiff, ContentPair, DiffRequest, Reply, Span};
+
+const HUNK_BYTES_MAX: usize = 32 << 20;
+/// A review needs the whole change, the one before it and the correction between them.
+const CHANGES_REMEMBERED: usize = 3;
+const LISTINGS_REMEMBERED: usize = 8;
+
+/// The files in which two trees differ.
+#[derive(Default)]
+pub struct Listing {
+    pub all: Vec<Difference>,
+    /// Those that are part of a change.
+    pub included: Vec<Difference>,
+    pub omitted: Vec<Omitted>,
+}
+
+impl Listing {
+    /// The included files, with a rename as a removal and an addition.
+    pub fn by_path(&self) -> impl Iterator<Item = Difference> {
+        self.included.iter().flat_map(Difference::by_path)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.by_path().map(|difference| difference.path().name())
+    }
+}
+
+/// The latest answers. A tree never changes, so none goes out of date.
+#[derive(Default)]
+pub struct Comparisons {
+    listings: Vec<(Span, Rc<Listing>)>,
+    changes: Vec<(Span, Rc<Change>)>,
+}
+
+fn recall<T>(known: &[(Span, Rc<T>)], span: &Span) -> Option<Rc<T>> {
+    known.iter().find(|(known, _)| known == span).map(|(_, answer)| Rc::clone(answer))
+}
+
+fn remember<T>(known: &mut Vec<(Span, Rc<T>)>, span: Span, answer: T, count_max: usize) -> Rc<T> {
+    let answer = Rc::new(answer);
+    known.insert(0, (span, Rc::clone(&answer)));
+    known.truncate(count_max);
+    answer
+}
+
+/// `None` if the host lacks one of the trees, as another machine may.
+pub async fn listing(session: &mut Session, before: &str, after: &str) -> Result<Option<Rc<Listing>>> {
+    let span = Span { before: before.to_owned(), after: after.to_owned() };
+    if before == after {
+        return Ok(Some(Rc::default()));
+    } else if !session.settings.is_versioned() {
+        return Ok(None);
+    } else if let Some(listing) = recall(&session.comparisons.listings, &span) {
+        return Ok(Some(listing));
+    }
+    let all: Vec<Difference> = match session.ask(Action::Compare(span.clone())).await {
+        Reply::Compared(differences) => differences.into_iter().map(Difference::try_from).collect::<Result<_>>()?,
+        Reply::Unknown => return Ok(None),
+        other => return Err(failed(other)),
+    };
+    let (included, omitted) = Filter::new(&session.scope()).partition(&all);
+    let listing = Listing { all, included, omitted };
+    Ok(Some(remember(&mut session.comparisons.listings, span, listing, LISTINGS_REMEMBERED)))
+}
+
+/// For trees that the host has just named, and so must have.
+pub async fn known_listing(session: &mut Session, before: &str, after: &str) -> Result<Rc<Listing>> {
+    match listing(session, before, after).await? {
+        Some(listing) => Ok(listing),
+        None => refuse!(HostFailed, "{before:.12} and {after:.12} cannot be compared, since one is not in this clone"),
+    }
+}
+
+/// The listing, with the contents of its files.
+pub async fn change(session: &mut Session, before: &str, after: &str) -> Result<Option<Rc<Change>>> {
+    let span = Span { before: before.to_owned(), after: after.to_owned() };
+    if let Some(change) = recall(&session.comparisons.changes, &span) {
+        return Ok(Some(change));
+    }
+    let Some(listing) = listing(session, before, after).await? else { return Ok(None) };
+    let change = with_contents(session, listing.included.clone()).await?;
+    Ok(Some(remember(&mut session.comparisons.changes, span, change, CHANGES_REMEMBERED)))
+}
+
+pub async fn with_contents(session: &mut Session, differences: Vec<Difference>) -> Result<Change> {
+    let pairs: Vec<_> = differences.iter().filter_map(Difference::contents).collect();
+    let mut diffs = diff(session, pairs.clone(), false).await?;
+
+    // Git calls a file binary for one NUL byte, or because an attribute or a setting says so.
+    let is_text = |diff: &ContentDiff| match diff {
+        ContentDiff::Samples(sides) => sides.iter().any(|sample| !sample.is_empty() && !is_binary(sample)),
+        ContentDiff::Hunks(_) => false,
+    };
+    let (misjudged, pairs): (Vec<_>, Vec<_>) = diffs.iter_mut().zip(pairs).filter(|(diff, _)| is_text(diff)).unzip();
+    for (slot, as_text) in misjudged.into_iter().zip(diff(session, pairs, true).await?) {
+        *slot = as_text;
+    }
+    check_size(&diffs)?;
+
+    let (mut diffs, mut files) = (diffs.into_iter(), Vec::new());
+    for difference in differences {
+        let content = match difference.contents().and_then(|_| diffs.next()) {
+            None => Some(Content::Text(Vec::new())),
+            Some(ContentDiff::Hunks(hunks)) => Content::parse(&hunks),
+            Some(ContentDiff::Samples(sides)) => {
+                let mut sides = sides.iter().filter(|sample| !sample.is_empty()).peekable();
+                (sides.peek().is_some() && sides.all(|sample| is_binary(sample))).then_some(Content::Binary)
+            }
+        };
+        let Some(content) = content else {
+            refuse!(OutOfOrder, "the host says that {} differs, and does not show how", difference.path().name());
+        };
+        files.push(ChangedFile { content: content.with_commits_of(&difference), difference });
+    }
+    Ok(Change::new(files))
+}
+
+async fn diff(session: &mut Session, pairs: Vec<ContentPair>, as_text: bool) -> Result<Vec<ContentDiff>> {
+    let count = pairs.len();
+    if count == 0 {
+        return Ok(Vec::new());
+    }
+    let diffs = match session.ask(Action::Diff(DiffRequest { pairs, as_text })).await {
+        Reply::Diffed(diffs) => diffs,
+        other => return Err(failed(other)),
+    };
+    check_size(&diffs)?;
+    if diffs.len() != count {
+        refuse!(OutOfOrder, "the host was asked about {count} files, and answered for {}", diffs.len());
+    }
+    Ok(diffs)
+}
+
+fn check_size(diffs: &[ContentDiff]) -> Result<()> {
+    let bytes = |diff: &ContentDiff| if let ContentDiff::Hunks(hunks) = diff { hunks.len() } else { 0 };
+    if diffs.iter().map(bytes).sum::<usize>() > HUNK_BYTES_MAX {
+        refuse!(TooLarge, "the change is larger than 32 MiB as a patch");
+    }
+    Ok(())
+}

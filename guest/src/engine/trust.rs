@@ -1,0 +1,80 @@
+//! A branch does not choose its own review: settings that its commits bring need a person's yes.
+
+use super::session::Session;
+use super::{base, compare};
+use crate::change::Difference;
+use crate::change::base::{configured, is_usual};
+use crate::error::{Result, refuse};
+use crate::wit::{ErrorCode, Source};
+
+pub async fn require_trusted_configuration(session: &mut Session) -> Result<()> {
+    if let Some(path) = untrusted_configuration(session).await? {
+        refuse!(
+            ConfigurationUntrusted,
+            "this branch's commits add or alter {path}, which chooses its reviewers and names commands that run as you"
+        );
+    }
+    Ok(())
+}
+
+/// The file of settings that the change's commits have touched, unless a person accepts it as it is.
+pub async fn untrusted_configuration(session: &mut Session) -> Result<Option<String>> {
+    let Some(workspace) = session.settings.workspace.as_ref().filter(|workspace| workspace.versioned) else {
+        return Ok(None);
+    };
+    let configuration = workspace.configuration.clone();
+    // Whoever started the plan's last attempt under this text has accepted it.
+    let has_run = session.history.guarded().first().is_some_and(|(_, digest)| *digest == configuration.digest);
+    if configuration.agreed || has_run || configuration.paths.is_empty() {
+        return Ok(None);
+    }
+    // A snapshot would make ordinary work wait for a review in the same tree.
+    let present = if session.history.id.is_empty() { None } else { session.present().await? };
+    let (head, tree) = match present {
+        Some(present) => (present.commit, present.tree),
+        None => match base::resolve(session, "HEAD").await? {
+            Some(head) => (head.commit.clone(), head.commit),
+            None => return Ok(None),
+        },
+    };
+    let Some(bases) = independent_bases(session, &head).await? else {
+        // Nothing shows where the branch's own commits begin, so any of them may have brought it.
+        for path in configuration.paths {
+            if session.read(&path, Source::Tree(head.clone())).await?.is_some() {
+                return Ok(Some(path));
+            }
+        }
+        return Ok(None);
+    };
+    for base in bases {
+        // The user may have put the base's text back, without a commit.
+        if touched(session, &configuration.paths, &base, &tree).await?.is_some()
+            && let Some(path) = touched(session, &configuration.paths, &base, &head).await?
+        {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
+/// The plan's base and, if the settings name an unusual one, the repository's own: a branch could
+/// name itself. `None` if there is none.
+async fn independent_bases(session: &mut Session, head: &str) -> Result<Option<Vec<String>>> {
+    let named = session.settings.base_branch.as_deref().map(configured);
+    let is_doubtful = named.is_some_and(|name| !is_usual(name) || session.branch.as_deref() == Some(name));
+    let mut bases = vec![base::of_plan(session, head).await];
+    if is_doubtful && session.settings.base.is_none() {
+        bases.push(base::branch(session, head, None).await);
+    }
+    match bases.into_iter().map(|base| Ok(base?.commit)).collect::<Result<Vec<_>>>() {
+        Err(error) if matches!(error.code, ErrorCode::BaseUnknown | ErrorCode::BaseMissing) => Ok(None),
+        bases => bases.map(Some),
+    }
+}
+
+async fn touched(session: &mut Session, paths: &[String], before: &str, after: &str) -> Result<Option<String>> {
+    let listing = compare::known_listing(session, before, after).await?;
+    // Some file systems take another letter case for the same name.
+    let mut names = listing.all.iter().flat_map(Difference::versions).map(|version| version.path.name());
+    Ok(names.find(|name| paths.iter().any(|path| path.eq_ignore_ascii_case(name))))
+}
