@@ -181,7 +181,7 @@ fn gates_run_in_order_each_with_its_own_budget_and_the_worst_is_the_plans_status
 fn the_critic_needs_a_spec_and_no_change() {
     let project = Project::new("");
     project.git("switch -q main");
-    project.write("plan.md", "The plan.\n").commit();
+    project.configure("gates = ['critic']", "").write("plan.md", "The plan.\n").commit();
     project.run("run --gate critic").expect_error(2, "REVIEW_CONFIGURATION_INVALID");
     project.run("run --gate critic --spec plan.md").expect(0, "APPROVED");
     project.write("app.py", "the code may change\n").run("status").expect(0, "APPROVED");
@@ -197,7 +197,7 @@ fn an_approval_that_predates_a_later_gates_correction_is_named() {
     assert_eq!((&ran.json["gates"][0]["outdated"], &ran.json["gates"][1]["outdated"]), (&true.into(), &false.into()));
     assert!(ran.text("/notes/0").contains("code-review"));
     project.run("status --check").expect(8, "STALE");
-    project.run("run --new-plan").expect(0, "APPROVED");
+    project.commit().run("run --new-plan").expect(0, "APPROVED");
     project.run("status --check").expect(0, "APPROVED");
 }
 

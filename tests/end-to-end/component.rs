@@ -109,11 +109,12 @@ fn hostile(bytes: usize) -> impl Iterator<Item = String> {
 
 /// Drives one review in which both the patch and the reply are this text.
 fn review_of(plan: &Plan, text: &str, format: Format) {
-    let scope = Scope { exclude: vec![], reserved: vec![], byproducts: vec![] };
+    let scope = Scope { exclude: vec![], reserved: vec![], archive: vec![], byproducts: vec![] };
     let workspace = Workspace {
         root: "/".into(),
         versioned: true,
         scope,
+        configuration: Configuration { paths: vec![], digest: String::new(), agreed: false },
         ledger: "l".into(),
         exchange: "/".into(),
         isolation: None,
@@ -133,18 +134,21 @@ fn review_of(plan: &Plan, text: &str, format: Format) {
             Action::Finish(_) => return,
             Action::Audit => Reply::Audited(Audit { project_unchanged: true, guarded: vec![] }),
             Action::Read(_) => Reply::Content(text.into()),
-            Action::Snapshot(_) => Reply::Captured(Snapshot {
-                tree: "t".into(),
-                commit: "c".into(),
-                base: vec![],
-                base_commit: "b".into(),
-                withheld: vec![],
-            }),
-            Action::Compare(_) => Reply::Compared(Diff {
-                withheld: vec![],
-                files: vec![TouchedFile { path: "a".into(), added: true }],
-                patch: text.into(),
-            }),
+            Action::Snapshot(_) => {
+                Reply::Captured(Snapshot { tree: "t".into(), commit: "c".into(), withheld: vec![], merging: false })
+            }
+            Action::Branches => Reply::Listed(Branches { refs: vec!["refs/heads/main".into()], remote_default: None }),
+            Action::Resolve(_) => Reply::Resolved(Revision { commit: "b".into(), full_ref: None }),
+            Action::MergeBase(_) => Reply::Located("b".into()),
+            Action::Compare(_) => {
+                let new = Version { path: "a".into(), mode: FileMode::Regular, id: "1".into(), empty: false };
+                Reply::Compared(vec![Difference { old: None, new: Some(new) }])
+            }
+            Action::Diff(_) => {
+                let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
+                let hunk = format!("@@ -0,0 +1,{} @@\n{lines}", text.lines().count());
+                Reply::Diffed(vec![ContentDiff::Hunks(hunk.into())])
+            }
             Action::Prepare(job) => {
                 token = job.token;
                 Reply::Done

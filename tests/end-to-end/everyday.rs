@@ -127,24 +127,21 @@ fn secrets_and_excluded_files_reach_no_prompt_or_snapshot_and_are_named() {
     }
     project.write(".env.example", "KEY=\n").git("add staged.key");
     let ran = project.run("run").expect(0, "APPROVED");
-    assert!(
-        ran.stderr
-            .contains("Left out .env, deep/.ENV.local, id_rsa, server.pem, staged.key, vendor/lib/big.js, golden.snap"),
-        "{}",
-        ran.stderr
-    );
+    let secrets = [".env", "deep/.ENV.local", "id_rsa", "server.pem", "staged.key"].map(|path| (path, "secret"));
+    let excluded = [("vendor/lib/big.js", "excluded"), ("golden.snap", "excluded")];
+    assert_eq!(ran.left_out(), [&secrets[..], &excluded].concat());
+    assert!(ran.stderr.contains("Left out .env (secret), "), "{}", ran.stderr);
     assert!(
         (0..3)
             .map(|index| project.prompt(index))
             .all(|prompt| !prompt.contains("TOP SECRET") && !prompt.contains("SNAPSHOT") && prompt.contains("+KEY="))
     );
-    for tree in project.git("for-each-ref --format=%(refname) refs/review-budget/").lines() {
+    for tree in project.snapshots() {
         assert_eq!(
             project.git(&format!("ls-tree -r --name-only {tree}")),
             ".env.example\napp.py\ngolden.snap\nother.py"
         );
     }
-    project.write(".env", "changed\n").write("golden.snap", "changed\n").run("status --check").expect(0, "APPROVED");
 }
 
 #[test]
@@ -186,6 +183,7 @@ fn a_failing_verify_command_is_a_finding_and_each_tree_is_verified_once() {
     let ran = project.run("run --gate code-review --gate qa").expect(0, "APPROVED");
     assert_eq!((ran.spent(), project.read("../verify.log").lines().count()), ((2, 1), 2));
     assert!(project.prompt(2).contains("2 tests failed"));
+    project.git("commit -qam fix");
     project.run("status --check").expect(0, "APPROVED");
 }
 
@@ -318,7 +316,7 @@ fn with_no_usual_base_branch_it_asks_for_one_and_never_guesses_head() {
     project.git("branch -m main prod");
     project.write("other.py", "uncommitted\n").run("run").expect_error(2, "REVIEW_BASE_INVALID");
     project.run("run --base HEAD").expect(0, "APPROVED");
-    assert!(project.run("run --base prod").text("/notes/0").contains("recorded when this plan opened"));
+    project.run("run --base prod").expect_error(2, "REVIEW_USAGE_INVALID");
     project.run("run --base prod --new-plan").expect(0, "APPROVED");
     assert!(!project.prompt(0).contains("+two") && project.prompt(1).contains("+two"));
 }

@@ -12,13 +12,10 @@ fn a_reviewers_edits_hold_the_plan_and_are_put_back_only_when_asked() {
 
     assert_eq!(project.run("restore --dry-run").json["applied"], false);
     assert_eq!(project.read("app.py"), "theirs\n");
-    project.run("restore").expect(0, "OK");
+    let restored = project.run("restore").expect(0, "OK");
     assert_eq!((project.read("app.py"), project.read("other.py")), ("uncommitted\n".into(), "other\n".into()));
-    let pins = project.git("for-each-ref --format=%(refname) refs/review-budget/");
-    assert!(
-        pins.lines().any(|pin| project.git(&format!("show {pin}:app.py")) == "theirs"),
-        "what was overwritten is kept"
-    );
+    let kept = &restored.stdout.split_once("kept as the snapshot ").unwrap().1[..12];
+    assert_eq!(project.git(&format!("show {kept}:app.py")), "theirs", "what was overwritten is kept");
     assert!(project.events("").contains(&"operator".to_owned()));
     project.run(&held.resume()).expect(0, "APPROVED");
 }

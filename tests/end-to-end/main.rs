@@ -1,6 +1,7 @@
 //! Tests of the real binary and the built component. They need only Rust, git and a POSIX shell.
 //! Those marked `#[ignore]` need more, and `.ci/run` has a step for each.
 
+mod approvals;
 mod budget;
 mod classify;
 mod component;
@@ -10,13 +11,18 @@ mod everyday;
 mod failures;
 mod fence;
 mod field_reports;
+mod git_work;
 mod hook;
+mod losses;
 mod modes;
 mod pidex;
+mod privacy;
 mod processes;
 mod reference;
 mod replies;
 mod salvage;
 mod stores;
 mod support;
+mod trust;
+mod upgrade;
 mod verdicts;

@@ -3,7 +3,7 @@
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "postgres")]
-mod server;
+pub mod server;
 
 use std::fs;
 use std::process::Child;

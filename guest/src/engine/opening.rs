@@ -103,7 +103,11 @@ impl Session {
         }
         let (base, base_commit) =
             self.present().await?.map(|snapshot| (snapshot.base.revisions, snapshot.base.commit)).unzip();
-        let gates = if self.intent.gates.is_empty() { self.settings.gates.clone() } else { self.settings.required_gates().to_vec() };
+        let gates = if self.intent.gates.is_empty() {
+            self.settings.gates.clone()
+        } else {
+            self.settings.required_gates().to_vec()
+        };
         Ok(Opening {
             base: base.unwrap_or_default(),
             base_commit,

@@ -31,7 +31,9 @@ impl Session {
         } else {
             // Asking without the plan's configuration must not drop its gates.
             let recorded = if self.settings.gates.is_empty() { opened_with } else { &[] };
-            let is_planned = |gate: &Gate| [self.settings.required_gates(), recorded, &begun].iter().any(|gates| gates.contains(gate));
+            let is_planned = |gate: &Gate| {
+                [self.settings.required_gates(), recorded, &begun].iter().any(|gates| gates.contains(gate))
+            };
             Gate::ALL.iter().copied().filter(is_planned).collect()
         }
     }

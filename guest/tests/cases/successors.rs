@@ -106,9 +106,9 @@ fn a_successor_takes_up_what_a_held_round_had_reported() {
         rejects(json!([{"title": "Again", "detail": "Now."}, "New", {"title": "Put off", "disposition": "defer"}]));
     let first_round = [rejects(json!(["Earlier", "Again"])), rejects(json!(["Old advice"])), Succeeds, Succeeds];
     story.run(first_round.into_iter().chain([reported, rejects(json!(["New advice"])), AsksForDecision]));
-    story.settings().gates = vec![Gate::Qa];
     story.settings().installed = names(&["pi"]);
-    assert_snapshot!(listed(&story.play(new_plan(), []).findings), @r#"
+    let at_another_gate = run_with(|run| (run.succession, run.gates) = (Succession::Now, vec![Gate::Qa]));
+    assert_snapshot!(listed(&story.play(at_another_gate, []).findings), @r#"
     F-2 active Medium "Again" "Now."
     F-4 active Medium "New"
     F-1 active Medium "Earlier"

@@ -81,6 +81,5 @@ fn build(folder: &Path) -> io::Result<PathBuf> {
         .into_iter()
         .try_for_each(git)?;
     fs::write(shop.join("src/totals.py"), CHANGE)?;
-    git("commit --all --message=Refunds")?;
     Ok(folder.to_owned())
 }

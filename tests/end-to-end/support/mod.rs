@@ -17,6 +17,9 @@ pub const REJECTS_ONCE: &str =
     "[[rule]]\nstep = 'initial'\ndo = 'reject'\n[[rule]]\nrole = 'corrector'\nwrite.'app.py' = 'fixed'\n";
 /// For an agent written as a shell script.
 pub const APPROVE: &str = r#"printf '<!-- ROUTING\nverdict: APPROVED\nattempt: %s\n-->\n' "$REVIEW_BUDGET_ATTEMPT""#;
+/// Defines `say VERDICT` for such a script, and keeps its prompt in `../prompt` and after the others in `../shown`.
+const PRELUDE: &str = r#"cat > ../prompt; cat ../prompt >> ../shown
+say() { printf '<!-- ROUTING\nverdict: %s\nattempt: %s\n-->\n' "$1" "$REVIEW_BUDGET_ATTEMPT"; }"#;
 
 /// `app/` is a repository on the branch `feature`, which changes `app.py`. The configuration, the
 /// scenario and the state lie beside it.
@@ -26,6 +29,8 @@ pub struct Project {
     pub app: PathBuf,
     pub state: PathBuf,
     pub environment: Vec<(String, String)>,
+    /// The build that is run.
+    pub binary: PathBuf,
 }
 
 impl Project {
@@ -39,8 +44,14 @@ impl Project {
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n",
         )
         .unwrap();
-        let project =
-            Self { app: root.join("app"), state: root.join("state"), root, _scratch: scratch, environment: Vec::new() };
+        let project = Self {
+            app: root.join("app"),
+            state: root.join("state"),
+            root,
+            _scratch: scratch,
+            environment: Vec::new(),
+            binary: BINARY.into(),
+        };
         project.scenario("").configure("", "");
         project
     }
@@ -59,6 +70,38 @@ impl Project {
         let project = Self::new("");
         project.script(script, format, gate);
         project
+    }
+
+    /// The reviewer rejects just when it is shown `DEFECT` and that is still in the files.
+    /// `corrector` is shell code, and `top` has top-level keys.
+    pub fn honest(corrector: &str, top: &str) -> Self {
+        let script = format!(
+            "{PRELUDE}
+             if test $REVIEW_BUDGET_ROLE = corrector; then {corrector}
+               say COMPLETE
+             elif grep -aq DEFECT ../prompt && grep -raq --exclude-dir=.git DEFECT .; then say REJECTED
+             else say APPROVED; fi"
+        );
+        let project = Self::with_script(&script, "text", "[gate.critic]\nreviewer = 'mine'");
+        project.write("../config.toml", &format!("{top}\n{}", project.read("../config.toml")));
+        project
+    }
+
+    /// Whether any prompt of the honest reviewer had this text.
+    pub fn has_shown(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&fs::read(self.root.join("shown")).unwrap_or_default()).contains(text)
+    }
+
+    pub fn passes_check(&self) -> bool {
+        self.run("status --check").code == Some(0)
+    }
+
+    /// The trees that are kept of uncommitted work.
+    pub fn snapshots(&self) -> Vec<String> {
+        let mut packs = files_in(&self.app.join(".git/review-budget/snapshots"));
+        packs.retain(|path| path.extension().is_some_and(|it| it == "pack"));
+        assert!(!packs.is_empty());
+        packs.iter().map(|pack| pack.file_stem().unwrap().to_string_lossy().into_owned()).collect()
     }
 
     pub fn script(&self, script: &str, format: &str, gate: &str) -> &Self {
@@ -134,6 +177,14 @@ impl Project {
         String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
     }
 
+    /// Runs a shell script in the repository, and returns what it printed.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let ran = Ran::from(self.program("sh").args(["-ec", script]).output().unwrap());
+        assert_eq!(ran.code, Some(0), "{script}: {}", ran.stderr);
+        ran.stdout
+    }
+
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command
@@ -155,7 +206,7 @@ impl Project {
 
     /// The binary with the project's configuration, printing for people.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = self.program(BINARY);
+        let mut command = self.program(&self.binary);
         command.arg("--config").arg(self.root.join("config.toml")).args(arguments.split_whitespace());
         command
     }
@@ -232,12 +283,14 @@ impl Project {
 fn basic_programs() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(|| {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("basic-programs");
+        // CI runs the tests under several gits, and each gets a folder of its own.
+        let git = which::which("git").unwrap().canonicalize().unwrap().to_string_lossy().replace('/', "-");
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("programs{git}"));
         fs::create_dir_all(&folder).unwrap();
-        let names = "git sh cat cp dd echo env false grep head kill ln mkdir mv printf rm sed setsid sleep tail test touch tr true wc yes";
+        let names = "git sh cat chmod cp dd echo env false grep head kill ln mkdir mv printf rm sed setsid sleep tail test touch tr true wc yes";
         for (name, path) in names.split(' ').filter_map(|name| Some((name, which::which(name).ok()?))) {
             // Another test process may have made it already.
-            let _ = std::os::unix::fs::symlink(path, folder.join(name));
+            let _ = std::os::unix::fs::symlink(path.canonicalize().unwrap(), folder.join(name));
         }
         folder
     })
@@ -298,6 +351,12 @@ impl Ran {
         ["reviews", "corrections"].map(|key| self.json["gates"][0][key].as_u64().unwrap()).into()
     }
 
+    /// Each path with its reason.
+    pub fn left_out(&self) -> Vec<(&str, &str)> {
+        let files = self.json["left_out"].as_array().unwrap().iter();
+        files.map(|file| (file["path"].as_str().unwrap(), file["reason"].as_str().unwrap())).collect()
+    }
+
     /// The arguments that resume its hold.
     pub fn resume(&self) -> String {
         format!("resume --confirm --hold {}", self.text("/hold/id"))
@@ -348,4 +407,9 @@ pub fn signal(child: &Child, signal: rustix::process::Signal) {
 pub fn reference_data(path: &str) -> PathBuf {
     Path::new(&std::env::var_os("REFERENCE_DATA").expect("REFERENCE_DATA names the folder of reference data"))
         .join(path)
+}
+
+/// The last release, with PostgreSQL. `.ci/run` builds it.
+pub fn released_binary() -> PathBuf {
+    std::env::var_os("RELEASED_BINARY").expect("RELEASED_BINARY names a build of the last release").into()
 }

@@ -1,0 +1,102 @@
+//! Work and findings survive agents, commands and `git clean`.
+
+use std::fs::File;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+const DISCARDS_EVERYTHING: &str = "git checkout -q -- .; git clean -fdq";
+
+#[test]
+fn a_correction_that_wipes_the_change_holds_and_is_undone_even_after_git_has_collected_it() {
+    let project = Project::honest(DISCARDS_EVERYTHING, "");
+    project.git("reset -q main");
+    project.write("bad.py", "DEFECT\n").run("run").expect_hold("WRITE_FENCE");
+    project.git("gc -q --prune=now");
+    project.run("restore").expect(0, "OK");
+    assert_eq!([project.read("app.py"), project.read("bad.py")], ["one\ntwo\n", "DEFECT\n"]);
+}
+
+#[test]
+fn a_verify_command_that_discards_an_edit_holds() {
+    let project = Project::honest("true", "verify = ['git checkout -q -- other.py']");
+    project.write("other.py", "precious\n").run("run").expect_hold("WRITE_FENCE");
+    project.run("restore").expect(0, "OK");
+    assert_eq!(project.read("other.py"), "precious\n");
+}
+
+#[test]
+fn deleting_a_withheld_file_holds() {
+    let project = Project::honest("rm .env; echo fixed > app.py", "");
+    let ran = project.write("app.py", "DEFECT\n").write(".env", "KEY=1\n").run("run").expect_hold("WRITE_FENCE");
+    assert_eq!(ran.json["hold"]["paths"], json!([".env"]));
+}
+
+#[test]
+fn review_only_does_not_finish_a_correction_that_another_run_began() {
+    let project = Project::honest("touch ../begun; exec sleep 30", "");
+    let first = project.write("app.py", "DEFECT\n").spawn("run");
+    wait_until("the correction runs", || project.root.join("begun").exists());
+    signal(&first, Signal::INT);
+    Ran::of(first);
+    project.run("run --review-only").expect(9, "CHANGES_REQUESTED");
+    assert_eq!(project.script_runs(), ["reviewer", "corrector"]);
+}
+
+#[test]
+fn a_run_in_a_conflicted_merge_is_refused() {
+    let project = Project::new("");
+    project.sh(
+        "git switch -q main; echo theirs >> app.py; git commit -qam theirs; git switch -q feature; ! git merge main",
+    );
+    project.run("run").expect_error(2, "REVIEW_MERGE_UNFINISHED");
+    assert!(project.launches().is_empty());
+}
+
+#[test]
+fn the_archive_comes_back_after_git_clean() {
+    let project = Project::new(ALWAYS_REJECTS);
+    project.run("run").expect(3, "CLOSED_WITH_TBR");
+    let before = project.findings();
+    project.git("clean -fdxq");
+    assert!(!before.is_empty() && project.findings() == before);
+}
+
+#[test]
+fn output_that_cannot_be_written_is_an_error() {
+    let project = Project::new(ALWAYS_REJECTS);
+    project.run("run");
+    for command in ["findings --format sarif", "report --output -", "log", "status --json"] {
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        assert_eq!(Ran::from(project.command(command).stdout(full).output().unwrap()).code, Some(1), "{command}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_largest_reports_and_answers_do_not_wedge_a_plan() {
+    let project =
+        Project::with_script("cat > /dev/null; sed s/TOKEN/$REVIEW_BUDGET_ATTEMPT/ ../$REVIEW_BUDGET_STEP", "text", "");
+    let reply = |step: &str, outcome: serde_json::Value, verdict: &str| {
+        let routing = format!("<!-- ROUTING\nverdict: {verdict}\nattempt: TOKEN\n-->");
+        project.write(&format!("../{step}"), &format!("```pidex-review-outcome-v1\n{outcome}\n```\n{routing}\n"));
+    };
+    for step in ["initial", "review1", "review2"] {
+        let finding = |n| json!({"severity": "High", "title": format!("{n} {}", "word ".repeat(45)), "file": "app.py"});
+        reply(step, json!({"findings": (0..4990).map(finding).collect::<Vec<_>>()}), "REJECTED");
+    }
+    let answer = |n| json!({"id": format!("F-{n}"), "action": "fixed", "note": "note ".repeat(72)});
+    for step in ["correction1", "correction2"] {
+        reply(step, json!({"answers": (1..=4990).map(answer).collect::<Vec<_>>()}), "COMPLETE");
+    }
+    // Twice as many are past the caps: that is a hold, which costs no round and resumes.
+    let within_the_caps = project.read("../review1");
+    project.write(
+        "../review1",
+        &within_the_caps.replace(r#""title":""#, r#""disposition":"tbr_immediate","title":"New "#),
+    );
+    let held = project.run("run").expect_hold("PRIMARY_REVIEW_UNAVAILABLE");
+    project.write("../review1", &within_the_caps).run(&held.resume()).expect(3, "CLOSED_WITH_TBR");
+}
