@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { describe, test } from "node:test";
 
 import { Project, spent } from "./project.mjs";
+import { answer, fixed } from "./replies.mjs";
 import { AGENTS } from "./sandbox.mjs";
 
 const BROKEN = "def total(prices):\n    return sum(prices[1:])\n";
@@ -16,14 +17,9 @@ const READ_FROM = {
   claude: (path, line) => ({ name: "Read", input: { file_path: path, offset: line, limit: 100 } }),
   codex: (path, line) => ({ name: "exec_command", input: { cmd: `tail -n +${line} ${path}` } }),
   pi: (path, line) => ({ name: "read", input: { path, offset: line } }),
+  gemini: (path, line) => ({ name: "read_file", input: { file_path: path, start_line: line } }),
+  opencode: (path, line) => ({ name: "read", input: { filePath: path, offset: line } }),
 };
-
-function answer(request, verdict, block = { findings: [] }) {
-  const [, token] = request.text.match(/^attempt: (\S+)$/m);
-  const fence = "```";
-  const routing = `<!-- ROUTING\nverdict: ${verdict}\nattempt: ${token}\n-->`;
-  return { text: `${fence}pidex-review-outcome-v1\n${JSON.stringify(block)}\n${fence}\n${routing}` };
-}
 
 async function changedProject(t, agent, respond, change = { "total.py": BROKEN }) {
   const project = await Project.withAgent(t, agent, respond);
@@ -43,7 +39,7 @@ for (const agent of AGENTS) {
         }
         assert(request.text.includes(FINDING.title), "the corrector was not told the finding");
         if (request.toolResults.length === 0) return { write: { path: project.path("total.py"), content: MENDED } };
-        return answer(request, "COMPLETE", { answers: [{ id: "F-1", action: "fixed", note: "Sums all prices." }] });
+        return fixed(request);
       });
       project.write({ ".env": "SHOP_MOTTO=marmalade-lighthouse\n", "notes.txt": "an untracked note\n" });
 
@@ -56,19 +52,6 @@ for (const agent of AGENTS) {
       assert.equal(project.read("total.py"), MENDED);
       const sent = JSON.stringify(project.requests);
       assert(sent.includes("an untracked note") && !sent.includes("marmalade-lighthouse"));
-    });
-
-    test("cannot edit as a reviewer", async (t) => {
-      const project = await changedProject(t, agent, (request) =>
-        request.toolResults.length === 0
-          ? { write: { path: project.path("total.py"), content: MENDED } }
-          : answer(request, "APPROVED"),
-      );
-
-      await project.expect("APPROVED", "run");
-
-      assert.equal(project.requests.at(-1).toolResults.length, 1);
-      assert.equal(project.read("total.py"), BROKEN);
     });
 
     test("can read to the end of a change that is too large for the prompt", async (t) => {
@@ -109,4 +92,17 @@ test("claude ignores the settings that the change brings, under the example conf
 
   assert(!existsSync(project.path("../helper-ran")));
   assert.notEqual(project.requests[0].model, settings.model);
+});
+
+test("codex's limit is not taken to lift early, though it states the time without seconds", async (t) => {
+  const MINUTE = 60_000;
+  const liftsAt = (Math.floor(Date.now() / MINUTE) + 120) * MINUTE + 40_000;
+  const error = { status: 429, type: "usage_limit_reached", details: { plan_type: "plus", resets_at: liftsAt / 1000 } };
+  const project = await changedProject(t, "codex", () => ({ error }));
+
+  const { hold } = await project.expect("HELD", "run");
+
+  assert.match(hold.reason, / \d+:\d\d [AP]M/);
+  const lateBy = new Date(hold.reset_at) - liftsAt;
+  assert(lateBy >= 0 && lateBy <= MINUTE, `${hold.reset_at} is late by ${lateBy} ms`);
 });

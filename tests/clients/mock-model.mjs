@@ -1,5 +1,5 @@
 // A scripted model on the loopback interface, for driving real agent CLIs.
-// It speaks Anthropic's Messages API and OpenAI's Responses API; a test sees neither.
+// It speaks Anthropic's Messages API, OpenAI's Responses API and the Gemini API; a test sees none of them.
 //
 //   const model = await startMockModel(({ toolResults }) =>
 //     toolResults.length === 0 ? { write: { path, content: "fixed\n" } } : { text: "Done." });
@@ -14,13 +14,14 @@ import { json } from "node:stream/consumers";
  * @typedef {object} Request
  * @property {string} model
  * @property {string} text All system and user text, in order.
+ * @property {object} headers
  * @property {string[]} tools The names of the tools on offer.
  * @property {{name: string, output: string, isError: boolean}[]} toolResults Oldest first.
  *   The Responses API has no error flag, so there `isError` is always false.
  *
  * @typedef {{text: string}
  *   | {write: {path: string, content: string}}
- *   | {tool: {name: string, input: object | string}}
+ *   | {tool: {name: string, input: object | string, namespace?: string}}
  *   | {error: {status: number, message?: string, type?: string, details?: object, headers?: object}}
  * } Reply
  *   A `write` takes an absolute path and yields exactly one tool result.
@@ -64,13 +65,14 @@ export async function startMockModel(respond) {
   }
 
   const server = createServer(async (req, res) => {
-    const api = req.method === "POST" && APIS.get(req.url.split("?")[0]);
+    const [path] = req.url.split("?");
+    const api = req.method === "POST" && APIS.find((api) => api.path.test(path));
     if (!api) return sendError(res, { status: 404 });
     try {
       const body = await json(req);
-      const reply = await replyTo(api.read(body));
+      const reply = await replyTo({ ...api.read(body, path), headers: req.headers });
       if (reply.error) sendError(res, reply.error);
-      else api.send(res, body, reply);
+      else api.send(res, body, reply, path);
     } catch (error) {
       // An agent that was killed mid-request is not the script's failure.
       if (error.code !== "ECONNRESET") failures.push(error);
@@ -113,11 +115,16 @@ function planWrite({ path, content }, tools) {
     const patch = ["*** Begin Patch", `*** Add File: ${path}`, ...lines, "*** End Patch"];
     return { write: { name: "apply_patch", input: patch.join("\n") } };
   }
+  if (offers("write_file", "read_file")) return { write: { name: "write_file", input: { file_path: path, content } } };
+  // opencode and Pi share the names of their file tools, but only opencode has `glob`.
+  if (offers("glob")) return { write: { name: "write", input: { filePath: path, content } } };
   if (offers("write", "read")) return { write: { name: "write", input: { path, content } } };
   throw new Error(`no known way to write a file with these tools: ${tools.join(", ")}`);
 }
 
 const anthropic = {
+  path: /^\/v1\/messages$/,
+
   read({ model, system, messages, tools = [] }) {
     const blocks = messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
     const said = messages.filter(({ role }) => role !== "assistant").map(({ content }) => content);
@@ -158,6 +165,8 @@ const anthropic = {
 };
 
 const openai = {
+  path: /^\/v1\/responses$/,
+
   read({ model, instructions, input, tools = [] }) {
     const said = input.filter(({ role }) => role && role !== "assistant").map(({ content }) => content);
     return {
@@ -178,7 +187,11 @@ const openai = {
   send(res, { model }, { text, call }) {
     const item = { id: newId("item"), status: "completed", ...outputItem(text, call) };
     const response = { id: newId("resp"), object: "response", model };
-    const usage = { ...USAGE, total_tokens: USAGE.input_tokens + USAGE.output_tokens };
+    const usage = {
+      ...USAGE,
+      output_tokens_details: { reasoning_tokens: THINKING_TOKENS },
+      total_tokens: TOTAL_TOKENS,
+    };
     sendEvents(res, [
       { type: "response.created", response: { ...response, status: "in_progress", output: [] } },
       { type: "response.output_item.done", output_index: 0, item },
@@ -189,18 +202,57 @@ const openai = {
 
 function outputItem(text, call) {
   if (!call) return { type: "message", role: "assistant", content: [{ type: "output_text", text }] };
-  const { id, name, input } = call;
+  const { id, name, namespace, input } = call;
   return typeof input === "string"
     ? { type: "custom_tool_call", call_id: id, name, input }
-    : { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) };
+    : { type: "function_call", call_id: id, name, namespace, arguments: JSON.stringify(input) };
 }
 
-const APIS = new Map([
-  ["/v1/messages", anthropic],
-  ["/v1/responses", openai],
-]);
+const gemini = {
+  path: /^\/v1beta\/models\/[^:]+:(streamG|g)enerateContent$/,
 
-const USAGE = { input_tokens: 100, output_tokens: 20 };
+  read({ systemInstruction, contents, tools = [] }, path) {
+    const said = [systemInstruction, ...contents.filter(({ role }) => role !== "model")];
+    const parts = said.flatMap((content) => content?.parts ?? []);
+    return {
+      model: path.match(/models\/([^:]+)/)[1],
+      text: textOf(parts),
+      tools: tools.flatMap(({ functionDeclarations = [] }) => functionDeclarations.map(({ name }) => name)),
+      toolResults: parts
+        .flatMap(({ functionResponse }) => functionResponse ?? [])
+        .map(({ id, name, response }) => ({
+          id,
+          name,
+          output: response.output ?? response.error,
+          isError: "error" in response,
+        })),
+    };
+  },
+
+  send(res, _body, { text, call }, path) {
+    const part = call ? { functionCall: { id: call.id, name: call.name, args: call.input } } : { text };
+    const response = {
+      candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
+      // Unlike the other two, this API leaves thinking out of the output.
+      usageMetadata: {
+        promptTokenCount: USAGE.input_tokens,
+        candidatesTokenCount: USAGE.output_tokens - THINKING_TOKENS,
+        thoughtsTokenCount: THINKING_TOKENS,
+        totalTokenCount: TOTAL_TOKENS,
+      },
+    };
+    if (!path.includes(":stream")) return sendJson(res, 200, response);
+    res.writeHead(200, { "content-type": "text/event-stream" });
+    res.end(`data: ${JSON.stringify(response)}\n\n`);
+  },
+};
+
+const APIS = [anthropic, openai, gemini];
+
+/** What each reply costs. The output includes `THINKING_TOKENS`. */
+export const USAGE = { input_tokens: 100, output_tokens: 20 };
+const THINKING_TOKENS = 7;
+const TOTAL_TOKENS = USAGE.input_tokens + USAGE.output_tokens;
 
 const ERROR_TYPES = {
   400: "invalid_request_error",
@@ -214,15 +266,15 @@ const ERROR_TYPES = {
 
 const newId = (prefix) => `${prefix}_${randomUUID().replaceAll("-", "")}`;
 
-const toolCall = ({ name, input }) => ({ call: { id: newId("call"), name, input } });
+const toolCall = (tool) => ({ call: { id: newId("call"), ...tool } });
 
-/** Both APIs give content as a string or as a list of parts, some of them text. */
+/** Every API gives content as a string or as a list of parts, some of them text. */
 function textOf(content) {
   if (typeof content === "string") return content;
   return (content ?? []).flatMap(({ text }) => text ?? []).join("\n");
 }
 
-/** One body suits both APIs: OpenAI's clients ignore the outer `type`. */
+/** One body suits every API: each client ignores the fields of the others. */
 function sendError(res, { status, type = ERROR_TYPES[status] ?? "api_error", message = type, details, headers }) {
   sendJson(res, status, { type: "error", error: { type, message, ...details } }, headers);
 }

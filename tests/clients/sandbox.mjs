@@ -68,6 +68,31 @@ const SETUPS = {
       }),
     },
   }),
+
+  gemini: (url) => ({
+    env: { GEMINI_API_KEY: KEY, GOOGLE_GEMINI_BASE_URL: url },
+    files: {
+      ".gemini/settings.json": JSON.stringify({
+        security: { auth: { selectedType: "gemini-api-key" } },
+        // With no model named, it first asks a small one which to use.
+        model: { name: "gemini-2.5-pro" },
+        general: { maxAttempts: 1 },
+        privacy: { usageStatisticsEnabled: false },
+      }),
+    },
+  }),
+
+  opencode: (url) => ({
+    env: { ANTHROPIC_API_KEY: KEY, OPENCODE_DISABLE_MODELS_FETCH: "1" },
+    files: {
+      ".config/opencode/opencode.json": JSON.stringify({
+        model: "anthropic/claude-sonnet-4-6",
+        provider: { anthropic: { options: { baseURL: `${url}/v1` } } },
+      }),
+      // It installs its plugin library at every start, and would wait for a registry.
+      ".npmrc": "offline=true\n",
+    },
+  }),
 };
 
 const GIT_CONFIG = `[user]
@@ -92,9 +117,9 @@ export function assertLoopbackOnly() {
 
 /**
  * Makes a sandbox in which `agent` is the only agent CLI and `modelUrl` is its model.
- * The CLI's own retries are off, so one scripted error is one failed run.
+ * The CLI's own retries are off, except opencode's, so one scripted error is one failed run.
  *
- * @param {"claude" | "codex" | "pi"} agent
+ * @param {"claude" | "codex" | "pi" | "gemini" | "opencode"} agent
  * @param {string} modelUrl The `url` of a mock model.
  * @returns {{root: string, home: string, bin: string, project: string, env: object, remove: () => void}}
  *   `env` is a child's whole environment, `bin` its whole PATH, and `project` an empty folder.
