@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::bindings::exports::review_budget::policy::{changes, documents, lifecycle, naming, output, stops};
+use crate::bindings::exports::review_budget::policy::{agents, changes, documents, lifecycle, naming, output, stops};
 use crate::error::Result;
 use crate::wit::*;
 use crate::{Plan, Secrets, Survey, Transcript, archive, ledger};
@@ -20,10 +20,6 @@ impl lifecycle::Guest for Component {
 
     fn check_settings(settings: Settings) -> Result<()> {
         settings.check_ready()
-    }
-
-    fn built_in_providers() -> Vec<String> {
-        crate::built_in_providers()
     }
 
     fn require_person(caller: Caller) -> Result<()> {
@@ -84,8 +80,8 @@ impl output::Guest for Component {
 }
 
 impl output::GuestTranscript for RefCell<Transcript> {
-    fn new(format: Format, limits: Limits, fixed_model: bool, environment: Vec<(String, String)>) -> Self {
-        Self::new(Transcript::new(format, limits, fixed_model, environment))
+    fn new(format: String, limits: Limits, fixed_model: bool, environment: Vec<(String, String)>) -> Self {
+        Self::new(Transcript::new(&format, limits, fixed_model, environment))
     }
 
     fn feed(&self, channel: Channel, bytes: Vec<u8>) {
@@ -148,12 +144,34 @@ impl naming::GuestSurvey for RefCell<Survey> {
 }
 
 impl stops::Guest for Component {
-    fn before_stop(stop: Stopping, last: LastStop) -> Option<StopReview> {
-        crate::before_stop(stop, last)
+    fn on_prompt(prompt: Signal, memory: Vec<u8>) -> Vec<u8> {
+        crate::on_prompt(prompt, &memory)
     }
 
-    fn after_stop(stop: Stopping, outcome: Outcome) -> (Response, LastStop) {
-        crate::after_stop(stop, &outcome)
+    fn before_stop(stop: Stopping, memory: Vec<u8>) -> (Decision, Vec<u8>) {
+        crate::before_stop(stop, &memory)
+    }
+
+    fn after_stop(stop: Stopping, outcome: Option<Outcome>, memory: Vec<u8>) -> (Response, Vec<u8>) {
+        crate::after_stop(stop, outcome.as_ref(), &memory)
+    }
+
+    fn on_close(conversation: String, memory: Vec<u8>) -> Vec<u8> {
+        crate::on_close(&conversation, &memory)
+    }
+}
+
+impl agents::Guest for Component {
+    fn built_in() -> Vec<Agent> {
+        crate::built_in()
+    }
+
+    fn is_too_old(name: String, version: String) -> bool {
+        crate::is_too_old(&name, &version)
+    }
+
+    fn formats() -> Vec<String> {
+        crate::formats()
     }
 }
 

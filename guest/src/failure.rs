@@ -105,6 +105,11 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// What the next attempt should be told.
+    pub fn slip(&self) -> Option<String> {
+        (self.cause == Cause::Malformed).then(|| self.reason.clone())
+    }
+
     pub fn new(cause: Cause, reason: impl AsRef<str>, now: Moment) -> Self {
         let reason = one_line(reason.as_ref(), REASON_CHARS_MAX);
         Self { cause, reason, at: now.unix_ms, reset_at: None, fenced: Vec::new(), created: Vec::new() }

@@ -4,6 +4,7 @@
 //! The types exported below are the component's resources as plain Rust, so that the state
 //! exploration and the fuzzers can run natively. Hosts always load the component.
 
+mod agents;
 mod authority;
 mod change;
 mod clock;
@@ -25,14 +26,14 @@ mod text;
 mod usage;
 mod words;
 
+pub use agents::{built_in, is_too_old};
 pub use authority::{Survey, choose_authority, registry_root};
 pub use change::withhold;
 pub use documents::{archive, ledger, spec};
 pub use engine::{Plan, require_person};
 pub use names::{branch_plan, plan_id, project_key, remote_name, successor_id};
-pub use output::Transcript;
-pub use providers::built_in_providers;
-pub use stops::{after_stop, before_stop};
+pub use output::{Transcript, formats};
+pub use stops::{after_stop, before_stop, on_close, on_prompt};
 pub use text::secrets::Secrets;
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
@@ -47,6 +48,7 @@ pub mod wit {
         Action, Append, Audit, Job, Launch, Reply, Restoration, SalvageCommit, Snapshot, SnapshotRequest, Source, Span,
         TextFile, Turn,
     };
+    pub use policy::agents::Agent;
     pub use policy::changes::{
         Branches, ContentDiff, ContentPair, DiffRequest, Difference, Edit, EditKind, FileMode, Revision, Scope, Version,
     };
@@ -61,9 +63,9 @@ pub mod wit {
         Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request,
         Resume, Run, Settings, Succession, Workspace,
     };
-    pub use policy::stops::{LastStop, Response, StopReview, Stopping};
+    pub use policy::stops::{Checkout, Decision, Response, Signal, StopReview, Stopping};
     pub use policy::types::{
-        Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Format, Gate, Head, Limits, Moment, Role,
-        Severity, Step, Stop, Usage,
+        Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Gate, Head, Limits, Moment, Role, Severity, Step,
+        Stop, Unmasked, Usage,
     };
 }

@@ -55,6 +55,11 @@ pub fn branch_plan(branch: &str) -> String {
     if readable(&name) == name && !name.rsplit('-').next().is_some_and(is_hash) { name } else { hashed(&name, "") }
 }
 
+/// The plan for the work of a person's agent on a detached HEAD. Each worktree has its own.
+pub fn detached_plan(root: &str) -> String {
+    format!("detached-{}", &sha256(root)[..HASH_DIGITS])
+}
+
 /// Safe in a file name and in a git ref.
 fn readable(name: &str) -> String {
     slug(&name.to_ascii_lowercase(), |c| c.is_ascii_alphanumeric() || c == '_', NAME_CHARS_MAX)

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::change::Change;
+use crate::history::detail::Launch;
 use crate::reply::Finding;
 use crate::reply::routing::essence;
 use crate::text::counted;
@@ -12,6 +13,9 @@ use crate::wit::{FindingState, Gate, Role, Step};
 const INLINE_BYTES_MAX: usize = 400 << 10;
 const SPEC_BYTES_MAX: usize = 100 << 10;
 const FILES_LISTED_MAX: usize = 300;
+
+/// Below the job's folder. It has a folder to itself, which the agent may read.
+pub const ATTACHMENT: &str = "shown/change.diff";
 
 const REVIEW_ANSWER: &str = include_str!("../prompts/answer/review.md");
 const CORRECTION_ANSWER: &str = include_str!("../prompts/answer/correction.md");
@@ -68,18 +72,22 @@ pub struct Brief {
     /// For the adjudicator: what the reviewer and the secondary lanes reported.
     pub reported: Vec<Finding>,
     pub task: Option<String>,
+    /// What the person last asked the author for.
+    pub words: Option<String>,
     pub answer: Option<String>,
     pub artifact: Option<String>,
 }
 
+#[derive(Default)]
 pub struct Prompt {
     pub text: String,
     pub attachment: Option<String>,
 }
 
 impl Brief {
-    pub fn prompt(&self, role: Role, token: &str, exchange: &str) -> Prompt {
-        let mut page = Page { prompt: Prompt { text: String::new(), attachment: None }, token, exchange };
+    pub fn prompt(&self, launch: &Launch, exchange: &str) -> Prompt {
+        let (role, token) = (launch.role, launch.token.as_str());
+        let mut page = Page { prompt: Prompt::default(), token, exchange };
         page.paragraph(charge(self.gate, role));
         page.paragraph(round(self.step, role));
         if self.step != Step::Initial && role == Role::Reviewer {
@@ -99,6 +107,10 @@ impl Brief {
             if let Some(text) = text {
                 page.paragraph(&format!("## {heading}\n\n{text}"));
             }
+        }
+        if let Some(words) = &self.words {
+            page.paragraph("## What the person last asked the author for\n\nThe change may hold earlier work too.");
+            page.material(words);
         }
         if let Some((path, text)) = &self.spec {
             page.paragraph(&format!("## The plan document: {path}"));
@@ -139,6 +151,12 @@ impl Brief {
         if let Some(path) = self.artifact.as_ref().filter(|_| role == self.step.role()) {
             page.paragraph(&format!("Also write your report, with the fenced block, to `{path}`, and add the line `context_file: {path}` to the ROUTING block."));
         }
+        if let Some(slip) = &launch.slip {
+            page.paragraph(
+                "## This is a second attempt\n\nThe first reply could not be used. Do not repeat its fault:",
+            );
+            page.material(slip);
+        }
         page.prompt
     }
 }
@@ -176,7 +194,7 @@ impl Page<'_> {
         self.prompt.attachment.get_or_insert_default().extend(["# ", heading, "\n", patch]);
         let files = change.files();
         self.paragraph(&format!(
-            "This diff covers {} and is too large to show here. Read all of it, in parts if need be, from this file:\n{}/{}/change.diff",
+            "This diff covers {} and is too large to show here. Read all of it, in parts if need be, from this file:\n{}/{}/{ATTACHMENT}",
             counted(files.len(), "file"),
             self.exchange,
             self.token

@@ -1,29 +1,12 @@
-//! The command lines of the built-in agent CLIs.
-//!
-//! A reviewer gets its CLI's read-only mode, and a corrector the least that lets it edit. Each
-//! CLI's own retries, model switching and hooks are held back where it has a way to do so.
+//! A provider, built in or the user's own, and the job that runs it.
 
+use crate::agents::{self, Access, Agent, CommandLine};
 use crate::error::{Result, refuse};
 use crate::history::detail::Route;
 use crate::names::is_identifier;
-use crate::wit::{Format, Gate, Job, Limits, Provider, Role, Settings, Step};
-
-/// In the order in which they are chosen when nothing is configured.
-pub const BUILT_IN: [(&str, Format); 5] = [
-    ("claude", Format::Claude),
-    ("codex", Format::Codex),
-    ("pi", Format::Pi),
-    ("gemini", Format::Gemini),
-    ("opencode", Format::Opencode),
-];
-
-pub fn built_in_providers() -> Vec<String> {
-    BUILT_IN.map(|(name, _)| name.to_owned()).into()
-}
-
-fn built_in_format(name: &str) -> Option<Format> {
-    BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, format)| *format)
-}
+use crate::output::Format;
+use crate::prompt::{ATTACHMENT, Prompt};
+use crate::wit::{Gate, Job, Limits, Provider, Role, Settings, Step};
 
 pub fn built_in(name: &str) -> Option<Provider> {
     let provider = Provider {
@@ -34,7 +17,7 @@ pub fn built_in(name: &str) -> Option<Provider> {
         model: None,
         shell: false,
     };
-    built_in_format(name).map(|_| provider)
+    agents::named(name).map(|_| provider)
 }
 
 pub fn check(provider: &Provider) -> Result<()> {
@@ -42,7 +25,10 @@ pub fn check(provider: &Provider) -> Result<()> {
     if !is_identifier(name) {
         refuse!(ConfigurationInvalid, "`{name}` is not a provider's name: use letters, digits, `.`, `_` and `-`");
     }
-    if provider.command.is_empty() && !provider.format().is_stream() {
+    if let Some(Err(why)) = provider.format.as_deref().map(Format::named) {
+        refuse!(ConfigurationInvalid, "for the provider `{name}`, {why}");
+    }
+    if provider.command.is_empty() && provider.agent().is_none() {
         refuse!(ConfigurationInvalid, "the provider `{name}` needs a `command`");
     }
     if !provider.command.is_empty() && provider.shell {
@@ -53,16 +39,21 @@ pub fn check(provider: &Provider) -> Result<()> {
 
 impl Provider {
     pub(crate) fn format(&self) -> Format {
-        self.format.or(built_in_format(&self.name)).unwrap_or(Format::Text)
+        let named = self.format.as_deref().and_then(|name| Format::named(name).ok());
+        named.or_else(|| agents::named(&self.name).map(Format::Stream)).unwrap_or(Format::Text)
     }
 
-    /// Whether we write all of its command line, and so know that a reviewer cannot edit.
+    /// The CLI whose command line we write. `None` if the user gave a command.
+    pub(crate) fn agent(&self) -> Option<&'static Agent> {
+        match self.format() {
+            Format::Stream(agent) if self.command.is_empty() => Some(agent),
+            _ => None,
+        }
+    }
+
+    /// Whether its reviewer cannot edit. The user's arguments could undo that.
     pub(crate) fn is_read_only(&self) -> bool {
-        self.is_built_in() && self.args.is_empty()
-    }
-
-    fn is_built_in(&self) -> bool {
-        self.command.is_empty()
+        self.args.is_empty() && self.agent().is_some_and(|agent| agent.is_read_only)
     }
 }
 
@@ -74,24 +65,40 @@ pub struct Order<'a> {
     pub place: Option<(Gate, Step)>,
     pub ordinal: u8,
     pub limits: Limits,
-    pub prompt: String,
-    pub attachment: Option<String>,
+    pub prompt: Prompt,
     pub tree: Option<&'a str>,
+    /// The text of the CLI's `base_settings`.
+    pub base_settings: Option<String>,
 }
 
 pub fn job(settings: &Settings, provider: &Provider, order: Order) -> Job {
-    let Order { token, role, route, place, ordinal, limits, prompt, attachment, tree } = order;
-    let format = provider.format();
+    let Order { token, role, route, place, ordinal, limits, prompt, tree, base_settings } = order;
     let workspace = settings.workspace.as_ref();
-    let folder = workspace.filter(|_| attachment.is_some()).map(|workspace| format!("{}/{token}", workspace.exchange));
+    let wrapper = workspace.and_then(|workspace| workspace.isolation.as_ref()).filter(|_| tree.is_some());
     let mut line = CommandLine {
         role,
-        shell: provider.shell && role.edits(),
-        folder,
+        access: match (role.edits(), provider.shell) {
+            (false, _) => Access::Read,
+            (true, false) => Access::Edit,
+            (true, true) => Access::Shell,
+        },
         limits,
-        words: Vec::new(),
+        root: match workspace {
+            Some(workspace) if wrapper.is_some() => format!("{}/{token}", workspace.sandboxes),
+            _ => workspace.map_or_else(String::new, |workspace| workspace.root.clone()),
+        },
+        own_folder: format!("{}/{token}", workspace.map_or("", |workspace| &workspace.exchange)),
+        shown_folder: None,
+        base_settings,
+        prompt: prompt.text,
+        words: wrapper.into_iter().flatten().chain(&provider.command).cloned().collect(),
         environment: Vec::new(),
+        files: Vec::new(),
     };
+    if let Some(attachment) = prompt.attachment {
+        let path = line.file(ATTACHMENT, attachment);
+        line.shown_folder = path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
+    }
     line.set("REVIEW_BUDGET_ROLE", role);
     line.set("REVIEW_BUDGET_ORDINAL", ordinal);
     line.set("REVIEW_BUDGET_ATTEMPT", &token);
@@ -99,25 +106,14 @@ pub fn job(settings: &Settings, provider: &Provider, order: Order) -> Job {
         line.set("REVIEW_BUDGET_GATE", gate);
         line.set("REVIEW_BUDGET_STEP", step);
     }
-
-    let wrapper = workspace.and_then(|workspace| workspace.isolation.as_ref()).filter(|_| tree.is_some());
-    line.words.extend(wrapper.into_iter().flatten().chain(&provider.command).cloned());
-    if provider.is_built_in() {
-        match format {
-            Format::Claude => line.claude(),
-            Format::Codex => line.codex(),
-            Format::Pi => line.pi(),
-            Format::Gemini => line.gemini(),
-            _ => line.opencode(),
-        }
-        line.option("--model", route.model.as_ref());
+    if let Some(agent) = provider.agent() {
+        (agent.command_line)(&mut line);
+        line.option_if_set("--model", route.model.as_ref());
     } else if let Some(model) = &route.model {
         line.set("REVIEW_BUDGET_MODEL", model);
     }
-    line.words.extend(provider.args.iter().cloned());
-    if provider.is_built_in() && format == Format::Codex {
-        line.push("-");
-    }
+    let last_arguments = provider.agent().into_iter().flat_map(|agent| agent.last_arguments);
+    line.words.extend(provider.args.iter().cloned().chain(last_arguments.map(|word| word.to_string())));
     Job {
         token,
         role,
@@ -126,107 +122,11 @@ pub fn job(settings: &Settings, provider: &Provider, order: Order) -> Job {
         step: place.map(|(_, step)| step),
         command: line.words,
         environment: line.environment,
-        prompt,
-        attachment,
-        format,
-        limits: limits.or_defaults(format),
+        prompt: line.prompt,
+        files: line.files,
+        format: provider.format().name().to_owned(),
+        limits: limits.or_defaults(provider.format()),
         fixed_model: route.model.is_some(),
         sandbox: wrapper.and(tree).map(str::to_owned),
-    }
-}
-
-struct CommandLine {
-    role: Role,
-    shell: bool,
-    /// A folder outside the tree that the agent must be able to read.
-    folder: Option<String>,
-    limits: Limits,
-    words: Vec<String>,
-    environment: Vec<(String, String)>,
-}
-
-impl CommandLine {
-    fn push(&mut self, words: &str) {
-        self.words.extend(words.split(' ').map(str::to_owned));
-    }
-
-    fn option(&mut self, flag: &str, value: Option<impl ToString>) {
-        self.words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]));
-    }
-
-    fn set(&mut self, name: &str, value: impl ToString) {
-        self.environment.push((name.to_owned(), value.to_string()));
-    }
-
-    fn by_permission(&self, read: &'static str, edit: &'static str, shell: &'static str) -> &'static str {
-        if self.shell {
-            shell
-        } else if self.role.edits() {
-            edit
-        } else {
-            read
-        }
-    }
-
-    fn claude(&mut self) {
-        self.push("claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config");
-        // A project's settings would mark this child as the person's own agent.
-        self.push(&format!(r#"--settings {{"disableAllHooks":true,"env":{{"REVIEW_BUDGET_ROLE":"{}"}}}}"#, self.role));
-        self.push(self.by_permission(
-            "--permission-mode dontAsk --tools Read,Grep,Glob",
-            "--permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write",
-            "--permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write,Bash --allowedTools Bash",
-        ));
-        // The change under review may bring settings of its own, and those can run commands.
-        self.option("--setting-sources", (!self.shell).then_some("user"));
-        self.option("--add-dir", self.folder.clone());
-        self.option("--max-turns", self.limits.turns);
-        self.option("--max-budget-usd", self.limits.cost_usd.and_then(serde_json::Number::from_f64));
-        // Its default of ten retries hides a wrong key for three minutes.
-        self.set("CLAUDE_CODE_MAX_RETRIES", 2);
-        self.set("CLAUDE_CODE_NO_MODEL_FALLBACK", 1);
-        // Under the Stop hook this is inherited, and would mark the run as nested.
-        self.set("CLAUDECODE", "");
-    }
-
-    fn codex(&mut self) {
-        self.push("codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks");
-        self.push(&format!(
-            r#"-c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="{}""#,
-            self.role
-        ));
-        self.push(self.by_permission(
-            "--sandbox read-only",
-            "--sandbox workspace-write",
-            "--sandbox danger-full-access",
-        ));
-    }
-
-    fn pi(&mut self) {
-        self.push("pi -p --mode json --no-session --no-extensions --tools");
-        self.push(self.by_permission(
-            "read,grep,find,ls",
-            "read,grep,find,ls,edit,write",
-            "read,grep,find,ls,edit,write,bash",
-        ));
-    }
-
-    fn gemini(&mut self) {
-        self.push("gemini --output-format stream-json --skip-trust --approval-mode");
-        self.push(self.by_permission("default", "auto_edit", "yolo"));
-        self.option("--include-directories", self.folder.clone());
-    }
-
-    fn opencode(&mut self) {
-        self.push("opencode run --format json --title review-budget --print-logs --log-level ERROR");
-        let permissions = self.by_permission(
-            r#""edit":"deny","bash":"deny""#,
-            r#""edit":"allow","bash":"deny""#,
-            r#""edit":"allow","bash":"allow""#,
-        );
-        let folder = self.folder.as_ref().and_then(|folder| serde_json::to_string(&format!("{folder}/*")).ok());
-        let outside =
-            folder.map(|pattern| format!(r#","external_directory":{{{pattern}:"allow"}}"#)).unwrap_or_default();
-        self.set("OPENCODE_PERMISSION", format!(r#"{{{permissions},"webfetch":"deny"{outside}}}"#));
     }
 }

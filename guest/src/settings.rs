@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use crate::agents;
 use crate::change::Exclusions;
 use crate::error::{Result, refuse};
 use crate::failure::WAIT_MS_DEFAULT;
 use crate::history::detail::Route;
-use crate::providers::{self, BUILT_IN};
-use crate::wit::{ErrorCode, Format, Gate, GateSettings, Limits, OnTimeout, Provider, Role, Settings};
+use crate::output::Format;
+use crate::providers;
+use crate::wit::{ErrorCode, Gate, GateSettings, Limits, OnTimeout, Provider, Role, Settings};
 
 const TIMEOUT_MS_DEFAULT: u64 = 30 * 60 * 1000;
 const STALL_MS_DEFAULT: u64 = 10 * 60 * 1000;
@@ -25,7 +27,7 @@ impl Limits {
 
     pub(crate) fn or_defaults(self, format: Format) -> Self {
         // A provider that prints only at the end is silent while it works.
-        let stall_ms = self.stall_ms.or(format.is_stream().then_some(STALL_MS_DEFAULT)).filter(|ms| *ms > 0);
+        let stall_ms = self.stall_ms.or(format.stream().map(|_| STALL_MS_DEFAULT)).filter(|ms| *ms > 0);
         Self { timeout_ms: self.timeout_ms.or(Some(TIMEOUT_MS_DEFAULT)), stall_ms, ..self }
     }
 }
@@ -122,7 +124,7 @@ impl Settings {
                 .providers
                 .iter()
                 .map(|provider| provider.name.as_str())
-                .chain(BUILT_IN.map(|(name, _)| name))
+                .chain(agents::ALL.map(|agent| agent.name))
                 .collect();
             ErrorCode::ConfigurationInvalid
                 .because(format!("there is no provider `{name}`; there are {}", known.join(", ")))
@@ -138,7 +140,7 @@ impl Settings {
         let GateSettings { reviewer, corrector, .. } = self.gate(gate);
         let can_correct = |name: &String| self.provider(name).is_ok_and(|provider| provider.format().is_agent());
         let named = if role == Role::Corrector { corrector.or(reviewer.filter(can_correct)) } else { reviewer };
-        let installed = || providers::built_in_providers().into_iter().find(|name| self.is_usable(name));
+        let installed = || agents::ALL.into_iter().map(|agent| agent.name.to_owned()).find(|name| self.is_usable(name));
         match named.or_else(installed) {
             Some(name) => self.route(&name),
             None => refuse!(NoAgent, "no {role} is configured for the {gate} gate, and no agent CLI is installed"),

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::error::{Error, Result};
 use crate::session::{Session, random_bytes};
-use crate::wit::{EndingClass, Format, Job, Limits, Reply, Role};
+use crate::wit::{EndingClass, Job, Limits, Reply, Role};
 
 impl Session<'_> {
     /// Runs one under a supervisor, so that it cannot hang or outlive us. No other job may be running.
@@ -27,8 +27,8 @@ impl Session<'_> {
             command,
             environment,
             prompt: input,
-            attachment: None,
-            format: Format::ExitCode,
+            files: Vec::new(),
+            format: "exit-code".to_owned(),
             limits: Limits { timeout_ms: Some(timeout_ms), ..Limits::default() },
             fixed_model: false,
             sandbox: None,

@@ -12,7 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::clock;
 use crate::error::{Error, Result};
-use crate::wit::{self, Format, Gate, OnTimeout};
+use crate::policy::Policy;
+use crate::wit::{self, Gate, OnTimeout};
 use crate::words::Word;
 
 pub const FILE_NAME: &str = ".review-budget.toml";
@@ -78,7 +79,8 @@ pub(crate) struct Provider {
     /// More arguments for a built-in CLI.
     args: Vec<String>,
     /// How its output is read. With no `command`, the built-in CLI to run.
-    format: Option<Choice<Format>>,
+    #[schemars(schema_with = "formats")]
+    format: Option<String>,
     /// The model that a built-in CLI must use.
     model: Option<String>,
     /// Lets a built-in corrector run commands outside a sandbox.
@@ -134,7 +136,7 @@ impl Config {
     pub(crate) fn providers(&self) -> Vec<wit::Provider> {
         let provider = |(name, provider): (&String, &Provider)| {
             let Provider { command, args, format, model, shell } = provider.clone();
-            wit::Provider { name: name.clone(), command, args, format: format.map(|format| format.0), model, shell }
+            wit::Provider { name: name.clone(), command, args, format, model, shell }
         };
         self.provider.iter().map(provider).collect()
     }
@@ -233,6 +235,14 @@ impl Ord for Choice<Gate> {
 impl PartialOrd for Choice<Gate> {
     fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
         Some(self.cmp(other))
+    }
+}
+
+/// Only the component knows the agent CLIs.
+fn formats(_: &mut SchemaGenerator) -> Schema {
+    match Policy::new().and_then(|policy| policy.formats()) {
+        Ok(names) => json_schema!({"type": "string", "enum": names}),
+        Err(_) => json_schema!({"type": "string"}),
     }
 }
 

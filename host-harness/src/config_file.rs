@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::config::{self, Config};
 use crate::durable;
 use crate::error::{Error, Result};
+use crate::git::Repository;
 use crate::layout::{links_in, resolved};
 use crate::options::Options;
 use crate::project::Project;
@@ -17,6 +18,8 @@ pub(crate) struct ConfigFile {
     pub text: Option<Vec<u8>>,
     /// Every file and link that could make the text another.
     pub deciding_paths: Vec<PathBuf>,
+    /// It is the main worktree's, and committed there.
+    pub is_borrowed: bool,
 }
 
 impl ConfigFile {
@@ -34,7 +37,10 @@ impl ConfigFile {
             return Err(Error::Config { path, problem, suggestion: Some(suggestion) });
         }
         let deciding_paths = links_in(&named).into_iter().chain([resolved(&named)]).collect();
-        Ok(Self { path, text, deciding_paths })
+        let is_committed = |repository: &Repository| repository.is_committed_in(&project.root, config::FILE_NAME);
+        let is_borrowed =
+            options.config.is_none() && path != named && project.repository.as_ref().is_some_and(is_committed);
+        Ok(Self { path, text, deciding_paths, is_borrowed })
     }
 
     pub fn parse(&self) -> Result<Config> {

@@ -1,31 +1,70 @@
 //! Reviews a change when the agent that a person is talking to wants to stop.
 
+use std::time::Duration;
+
 use sha2::{Digest, Sha256};
 
+use crate::clock::utc_now;
 use crate::durable;
 use crate::error::Result;
 use crate::harness::Harness;
+use crate::lock::Lock;
 use crate::session::Progress;
-use crate::wit::{Goal, Outcome, Response, StopReview, Stopping};
+use crate::wit::{Decision, Goal, Memory, Outcome, Response, Signal, StopReview, Stopping};
+
+/// The lock is held for one call of the component, and never during a review.
+const MEMORY_PATIENCE: Duration = Duration::from_secs(10);
+
+/// What follows a stop.
+pub enum AfterStop {
+    Nothing,
+    /// For the person: why the review must wait.
+    PutOff(String),
+    /// For the person.
+    Tell(Box<Outcome>),
+    /// For the agent, as its next prompt.
+    SendBack(String),
+}
 
 impl Harness {
-    /// Fills in the stop's fingerprint, and masks its message. `None` if nothing changed since the
-    /// last stop, or there is nothing that could be reviewed.
-    pub fn on_stop(&self, stop: Stopping, observe: &mut dyn FnMut(Progress)) -> Result<Option<(Response, Outcome)>> {
+    /// What a prompt or a stop with this text says. `None` if there is nothing here that could be reviewed.
+    pub fn signal(&self, conversation: String, prompt_id: Option<String>, text: &str) -> Result<Option<Signal>> {
         let Ok(repository) = self.repository_with_commit() else { return Ok(None) };
-        let path = self
-            .state_for("stops")
-            .join(format!("{:.16x}", Sha256::digest(self.tree().as_os_str().as_encoded_bytes())));
-        let last = durable::read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        let stop = Stopping {
-            fingerprint: repository.fingerprint(&self.policy, &self.scope())?,
-            last_message: self.policy.mask(&stop.last_message)?,
-            ..stop
+        let (text, checkout) = (self.policy.mask(text)?, repository.checkout(&self.policy, &self.scope())?);
+        Ok(Some(Signal { conversation, prompt_id, text, checkout, unix_ms: utc_now().unix_ms }))
+    }
+
+    pub fn on_prompt(&self, prompt: &Signal) -> Result<()> {
+        self.remember(|memory| Ok(((), self.policy.on_prompt(prompt, memory)?)))
+    }
+
+    pub fn on_close(&self, conversation: &str) -> Result<()> {
+        self.remember(|memory| Ok(((), self.policy.on_close(conversation, memory)?)))
+    }
+
+    pub fn on_stop(&self, mut stop: Stopping, observe: &mut dyn FnMut(Progress)) -> Result<AfterStop> {
+        let StopReview { plan, run } = match self.remember(|memory| self.policy.before_stop(&stop, memory))? {
+            Decision::Nothing => return Ok(AfterStop::Nothing),
+            Decision::PutOff(why) => return Ok(AfterStop::PutOff(why)),
+            Decision::Review(review) => review,
         };
-        let Some(StopReview { plan, run }) = self.policy.before_stop(&stop, &last)? else { return Ok(None) };
-        let outcome = self.pursue(plan.as_deref(), Goal::Run(run), observe)?;
-        let (response, last) = self.policy.after_stop(&stop, &outcome)?;
-        durable::swap(&path, &serde_json::to_vec(&last).unwrap_or_default())?;
-        Ok(Some((response, outcome)))
+        let outcome = self.pursue(plan.as_deref(), Goal::Run(run), observe);
+        stop.signal.unix_ms = utc_now().unix_ms;
+        let response = self.remember(|memory| self.policy.after_stop(&stop, outcome.as_ref().ok(), memory))?;
+        Ok(match (response, outcome?) {
+            (Response::Nothing, _) => AfterStop::Nothing,
+            (Response::Tell, outcome) => AfterStop::Tell(Box::new(outcome)),
+            (Response::SendBack(prompt), _) => AfterStop::SendBack(prompt),
+        })
+    }
+
+    /// Passes this tree's memory through one call of the component.
+    fn remember<T>(&self, call: impl FnOnce(&Memory) -> Result<(T, Memory)>) -> Result<T> {
+        let name = format!("{:.16x}", Sha256::digest(self.tree().as_os_str().as_encoded_bytes()));
+        let path = self.state_for("stops").join(name);
+        let _lock = Lock::within(&path.with_extension("lock"), MEMORY_PATIENCE, "the hook's memory")?;
+        let (answer, memory) = call(&durable::read(&path)?.unwrap_or_default())?;
+        durable::swap(&path, &memory)?;
+        Ok(answer)
     }
 }

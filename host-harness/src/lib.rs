@@ -53,6 +53,7 @@ mod workspace;
 pub use config::{Config, Mode, Period};
 pub use error::{Error, Result};
 pub use harness::Harness;
+pub use hook::AfterStop;
 pub use operator::{Checked, Repair};
 pub use options::Options;
 pub use policy::{COMPONENT, Plan, Policy, Transcript};

@@ -77,15 +77,16 @@ impl Policy {
         Self { secrets: secrets.map(str::to_owned).collect(), ..self }
     }
 
-    /// For text that a supervisor has masked already.
-    pub(crate) fn mask_own_secrets(&self, text: &mut String) -> Result<()> {
-        if self.secrets.iter().any(|secret| text.contains(secret)) {
+    /// For text that a supervisor has masked already. Says whether it had any.
+    pub(crate) fn mask_own_secrets(&self, text: &mut String) -> Result<bool> {
+        let has_any = self.secrets.iter().any(|secret| text.contains(secret));
+        if has_any {
             *text = self.mask(text)?;
         }
-        Ok(())
+        Ok(has_any)
     }
 
-    fn environment(&self) -> Vec<(String, String)> {
+    pub(crate) fn environment(&self) -> Vec<(String, String)> {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let own = self.secrets.iter().map(|secret| ("PASSWORD".to_owned(), secret.clone()));
         std::env::vars_os().map(|(name, value)| (text(name), text(value))).chain(own).collect()
@@ -121,8 +122,13 @@ impl Policy {
 
     exports!(review_budget_policy_lifecycle {
         fn check_settings => call_check_settings(settings: &Settings) -> Answer<()>;
-        fn built_in_providers => call_built_in_providers() -> Vec<String>;
         fn require_person => call_require_person(caller: Caller) -> Answer<()>;
+    });
+
+    exports!(review_budget_policy_agents {
+        fn built_in_agents => call_built_in() -> Vec<Agent>;
+        fn is_too_old => call_is_too_old(name: &str, version: &str) -> bool;
+        fn formats => call_formats() -> Vec<String>;
     });
 
     exports!(review_budget_policy_changes {
@@ -130,8 +136,10 @@ impl Policy {
     });
 
     exports!(review_budget_policy_stops {
-        fn before_stop => call_before_stop(stop: &Stopping, last: &LastStop) -> Option<StopReview>;
-        fn after_stop => call_after_stop(stop: &Stopping, outcome: &Outcome) -> (Response, LastStop);
+        fn on_prompt => call_on_prompt(prompt: &Signal, memory: &Memory) -> Memory;
+        fn before_stop => call_before_stop(stop: &Stopping, memory: &Memory) -> (Decision, Memory);
+        fn after_stop => call_after_stop(stop: &Stopping, outcome: Option<&Outcome>, memory: &Memory) -> (Response, Memory);
+        fn on_close => call_on_close(conversation: &str, memory: &Memory) -> Memory;
     });
 
     /// Masks known forms of credentials, and those in this process's environment.
@@ -155,12 +163,12 @@ impl Policy {
             .map(Plan)
     }
 
-    pub fn transcript(&self, format: Format, limits: Limits, fixed_model: bool) -> Result<Transcript> {
+    pub fn transcript(&self, format: &str, limits: Limits, fixed_model: bool) -> Result<Transcript> {
         let environment = self.environment();
         let create = |exports: &Exports, store: &mut State| {
             exports.review_budget_policy_output().transcript().call_constructor(
                 store,
-                format,
+                &format.to_owned(),
                 limits,
                 fixed_model,
                 &environment,

@@ -10,7 +10,7 @@ use crate::harness::Harness;
 use crate::locate::Purpose;
 use crate::policy::Transcript;
 use crate::session::Session;
-use crate::wit::{Action, Dispatch, Exit, Format, Goal, Job, Moment, Outcome, Provider, Reply, Role};
+use crate::wit::{Action, Dispatch, Exit, Goal, Job, Moment, Outcome, Provider, Reply, Role};
 
 /// Stands for the host's own agent at gates where none is configured.
 const HOST: &str = "host";
@@ -63,7 +63,7 @@ impl Harness {
             name: HOST.to_owned(),
             command,
             args: Vec::new(),
-            format: Some(Format::Text),
+            format: Some("text".to_owned()),
             model: None,
             shell: false,
         }));
@@ -98,7 +98,7 @@ impl<'h> Reservation<'h> {
 
     /// Where to run it.
     pub fn folder(&self) -> PathBuf {
-        self.session.folder_of(&self.job)
+        self.session.folder_of(&self.job.token, self.job.sandbox.is_some())
     }
 
     /// Records that the child runs.
@@ -109,7 +109,7 @@ impl<'h> Reservation<'h> {
             let reply = session.perform(waiting, &mut |_| {})?;
             waiting = session.next(&reply, &mut |_| {})?;
         }
-        let transcript = session.harness.policy.transcript(job.format, job.limits, job.fixed_model)?;
+        let transcript = session.harness.policy.transcript(&job.format, job.limits, job.fixed_model)?;
         Ok(Accepted { session, token: job.token, waiting, transcript })
     }
 
@@ -131,7 +131,7 @@ impl<'h> Accepted<'h> {
             return Ok(Next::Finished(Box::new(result?)));
         }
         let ending = self.transcript.finish(exit, Moment::now())?;
-        self.session.remove_attachment(&self.token);
+        self.session.remove_job_files(&self.token);
         advance(self.session, Reply::Ended((self.token, ending)))
     }
 }

@@ -154,6 +154,7 @@ impl<'h> Session<'h> {
             context: options.context.clone(),
             branch,
             seed: random_bytes()?.to_vec(),
+            environment: self.harness.policy.environment(),
         };
         Ok(self.plan.begin(&request)??)
     }
@@ -218,6 +219,7 @@ impl<'h> Session<'h> {
             Action::Diff(request) => Reply::Diffed(repository()?.diff(&request)?),
             Action::Branches => Reply::Listed(repository()?.branches()?),
             Action::Resolve(name) => repository()?.resolve(&name)?.map_or(Reply::Unknown, Reply::Resolved),
+            Action::LastFetched(name) => repository()?.last_fetched(&name).map_or(Reply::Unknown, Reply::Located),
             Action::MergeBase(revisions) => repository()?.merge_base(&revisions).map_or(Reply::Unknown, Reply::Located),
             Action::Apply(span) => told(repository()?.apply(&span).map(done)),
             Action::Discard(token) => self.discard(&token, observe),
@@ -253,7 +255,7 @@ impl<'h> Session<'h> {
         }
         let reply = self.jobs.wait(until, &mut |token, text| observe(Progress::Activity { token, text }))?;
         if let Reply::Ended((token, _)) = &reply {
-            self.remove_attachment(token);
+            self.remove_job_files(token);
             observe(Progress::Ended { token });
         }
         Ok(reply)

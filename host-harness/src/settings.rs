@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::archive::Archive;
-use crate::config::{Mode, Period};
+use crate::config::{self, Mode, Period};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::layout::{OWN_FOLDER, resolved};
@@ -21,13 +21,13 @@ impl Harness {
         let named = [&config.spec, &config.ledger, &config.archive].into_iter().flatten();
         named.map(|path| self.tree().join(path)).try_for_each(|path| self.refuse_foreign_link(&path))?;
         let in_tree = |path: PathBuf| self.relative(&resolved(&path));
-        let built_in = if may_launch { self.policy.built_in_providers()? } else { Vec::new() };
+        let built_in = if may_launch { self.policy.built_in_agents()? } else { Vec::new() };
         let verify_timeout_ms = config.verify_timeout.map(Period::millis);
         Ok(Settings {
             gates: config.gates.iter().map(|gate| gate.0).collect(),
             gate_settings: Gate::CHOICES.iter().map(|gate| config.gate_settings(*gate)).collect(),
             providers: config.providers(),
-            installed: built_in.into_iter().filter(|name| which::which(name).is_ok()).collect(),
+            installed: built_in.into_iter().map(|agent| agent.name).filter(|name| which::which(name).is_ok()).collect(),
             verify: config.verify.clone(),
             verify_timeout_ms,
             max_wait_ms: config.max_wait.map(Period::millis),
@@ -41,11 +41,13 @@ impl Harness {
                 scope: self.scope(),
                 configuration: Configuration {
                     paths: self.inside_tree(&self.config_file.deciding_paths),
+                    borrowed: self.config_file.is_borrowed.then(|| config::FILE_NAME.to_owned()),
                     digest: self.config_file.digest(),
                     agreed: self.config_file.agreement(&self.state_for("agreed")).exists(),
                 },
                 ledger: self.relative(&self.ledger_path()),
                 exchange: self.work_folder().join("exchange").to_string_lossy().into(),
+                sandboxes: resolved(&self.work_folder().join("worktrees")).to_string_lossy().into(),
                 isolation: (config.mode() == Mode::HardenedPipeline).then(|| config.wrapper.clone()),
             }),
         })

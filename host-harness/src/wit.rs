@@ -16,6 +16,7 @@ pub use policy::actions::{
     Action, Append, Audit, Job, Launch, Reply, Restoration, SalvageCommit, Snapshot, SnapshotRequest, Source, Span,
     TextFile, Turn,
 };
+pub use policy::agents::Agent;
 pub use policy::changes::{
     Branches, ContentDiff, ContentPair, DiffRequest, Difference, Edit, EditKind, FileMode, Revision, Scope, Version,
 };
@@ -30,10 +31,10 @@ pub use policy::requests::{
     Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request,
     Resume, Run, Settings, Succession, Workspace,
 };
-pub use policy::stops::{LastStop, Response, StopReview, Stopping};
+pub use policy::stops::{Checkout, Decision, Memory, Response, Signal, StopReview, Stopping};
 pub use policy::types::{
-    Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Format, Gate, Head, Limits, Moment, Role, Severity,
-    Step, Stop, Usage,
+    Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Gate, Head, Limits, Moment, Role, Severity, Step,
+    Stop, Unmasked, Usage,
 };
 
 impl Default for Run {
@@ -43,6 +44,8 @@ impl Default for Run {
             correction: Correction::Agent,
             succession: Succession::Never,
             occasion: None,
+            words: None,
+            since: None,
             done: false,
         }
     }
@@ -57,12 +60,6 @@ impl Default for Limits {
 impl Default for Provenance {
     fn default() -> Self {
         Self { pipeline_id: None, head: None, witnesses: Vec::new(), split: Vec::new(), fault: None }
-    }
-}
-
-impl Default for LastStop {
-    fn default() -> Self {
-        Self { fingerprint: None, prompt_id: None, plan: None, sent_back: false }
     }
 }
 

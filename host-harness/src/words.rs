@@ -37,11 +37,6 @@ impl Word for Step {
     const CHOICES: &[Self] = &[Self::Initial, Self::Correction1, Self::Review1, Self::Correction2, Self::Review2];
 }
 
-impl Word for Format {
-    const CHOICES: &[Self] =
-        &[Self::Claude, Self::Codex, Self::Pi, Self::Gemini, Self::Opencode, Self::Text, Self::Sarif, Self::ExitCode];
-}
-
 impl Word for OnTimeout {
     const CHOICES: &[Self] = &[Self::Retry, Self::SalvageIfDone, Self::Defer];
 }

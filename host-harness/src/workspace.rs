@@ -14,7 +14,6 @@ use crate::error::{Error, IoContext, Result};
 use crate::expiry;
 use crate::harness::Harness;
 use crate::layout::OWN_FOLDER;
-use crate::process::{AttemptFolder, Order};
 use crate::session::{Observer, Progress, Session};
 use crate::wit::{Audit, Job, Reply, SalvageCommit, Snapshot, SnapshotRequest, Span};
 
@@ -52,18 +51,17 @@ impl Session<'_> {
     }
 
     /// Where a job runs.
-    pub fn folder_of(&self, job: &Job) -> PathBuf {
-        if job.sandbox.is_some() { self.sandbox(&job.token) } else { self.harness.tree().to_owned() }
+    pub fn folder_of(&self, token: &str, is_isolated: bool) -> PathBuf {
+        if is_isolated { self.sandbox(token) } else { self.harness.tree().to_owned() }
     }
 
     /// With `is_ours` false, the caller launches the job and no supervisor will.
     pub fn prepare(&mut self, mut job: Job, is_ours: bool) -> Result<Reply> {
-        let (harness, folder) = (self.harness, self.folder_of(&job));
-        // A killed session leaves its jobs' files. A sandbox with a diff was kept for the user.
+        let (harness, folder) = (self.harness, self.folder_of(&job.token, job.sandbox.is_some()));
+        // A killed session leaves its jobs' files, and a failed job may leave its sandbox and diff.
         for token in expiry::remove_old(&harness.state_for("attempts")) {
-            if !self.sandbox(&token).with_extension("diff").exists() {
-                self.discard(&token, &mut |_| {});
-            }
+            self.discard(&token, &mut |_| {});
+            let _ = fs::remove_file(self.sandbox(&token).with_extension("diff"));
         }
         if let Some(tree) = &job.sandbox {
             harness.repository_with_commit()?.create_sandbox(&folder, tree)?;
@@ -73,8 +71,8 @@ impl Session<'_> {
                     places.iter().fold(word.clone(), |word, (name, path)| word.replace(name, &path.to_string_lossy()));
             }
         }
-        if let Some(attachment) = job.attachment.take() {
-            durable::swap(&self.exchange(&job.token).join("change.diff"), attachment.as_bytes())?;
+        for file in std::mem::take(&mut job.files) {
+            durable::swap(&self.exchange(&job.token).join(file.path), file.text.as_bytes())?;
         }
         if is_ours && let Err(reason) = self.jobs.prepare(job.clone(), &folder)? {
             self.discard(&job.token, &mut |_| {});
@@ -84,14 +82,11 @@ impl Session<'_> {
         Ok(Reply::Done)
     }
 
-    /// A job of this session or of an earlier one, and when it was prepared.
-    fn job(&self, token: &str) -> Result<(Job, SystemTime)> {
-        let attempt = self.jobs.folder(token);
-        let stored = || {
-            let prepared = fs::metadata(attempt.file(AttemptFolder::ORDER)).and_then(|file| file.modified()).ok()?;
-            Some((attempt.load::<Order>(AttemptFolder::ORDER)?.job, prepared))
-        };
-        let found = stored().or_else(|| self.prepared.iter().find(|(job, _)| job.token == token).cloned());
+    /// The tree of a job's sandbox, and when the job was prepared, by this session or an earlier one.
+    fn origin(&self, token: &str) -> Result<(Option<String>, SystemTime)> {
+        let own =
+            || self.prepared.iter().find(|(job, _)| job.token == token).map(|(job, at)| (job.sandbox.clone(), *at));
+        let found = self.jobs.folder(token).origin().or_else(own);
         found.ok_or_else(|| Error::NotFound { kind: "attempt", name: token.to_owned() })
     }
 
@@ -104,7 +99,7 @@ impl Session<'_> {
                 policy,
                 &request.scope,
                 &self.sandbox(token),
-                &self.job(token)?.0.sandbox.unwrap_or_default(),
+                &self.origin(token)?.0.unwrap_or_default(),
             ),
         }
     }
@@ -133,8 +128,8 @@ impl Session<'_> {
     }
 
     pub fn read_artifact(&self, name: &str, token: &str) -> Result<Reply> {
-        let (job, prepared) = self.job(token)?;
-        let path = self.folder_of(&job).join(name);
+        let (sandbox, prepared) = self.origin(token)?;
+        let path = self.folder_of(token, sandbox.is_some()).join(name);
         let Some(named) = fs::symlink_metadata(&path).if_exists("read", &path)? else { return Ok(Reply::Unknown) };
         let refuse = |why: &str| Ok(Reply::Failed(why.to_owned()));
         if !named.is_file() || path.canonicalize().ok().as_ref() != Some(&path) {
@@ -149,19 +144,18 @@ impl Session<'_> {
         } else if opened.modified().is_ok_and(|modified| modified < prepared) {
             refuse("this attempt did not write it")
         } else {
-            let bytes = durable::read_all(file).or_cannot("read", &path)?;
-            Ok(Reply::Content(self.harness.policy.mask(&String::from_utf8_lossy(&bytes))?.into_bytes()))
+            durable::read_all(file).or_cannot("read", &path).map(Reply::Content)
         }
     }
 
-    pub fn remove_attachment(&self, token: &str) {
+    pub fn remove_job_files(&self, token: &str) {
         // Most jobs have none.
         let _ = fs::remove_dir_all(self.exchange(token));
     }
 
     pub fn discard(&self, token: &str, observe: &mut Observer) -> Reply {
         let sandbox = self.sandbox(token);
-        self.remove_attachment(token);
+        self.remove_job_files(token);
         let _ = fs::remove_file(sandbox.with_extension("index"));
         if let Err(error) = fs::remove_dir_all(&sandbox).if_exists("remove", &sandbox) {
             observe(Progress::Warning(&error.to_string()));

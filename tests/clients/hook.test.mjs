@@ -283,7 +283,7 @@ test("installing twice keeps the other settings, and adds one hook for each even
 
   const { hooks, ...rest } = JSON.parse(project.read(".claude/settings.json"));
   assert.deepEqual(rest, { model: "opus", env: { EDITOR: "vi", REVIEW_BUDGET_ROLE: "host-agent" } });
-  assert.deepEqual(Object.keys(hooks).sort(), ["Stop", "UserPromptSubmit"]);
+  assert.deepEqual(Object.keys(hooks).sort(), ["SessionEnd", "Stop", "UserPromptSubmit"]);
   assert.deepEqual(hooks.Stop, [theirs, OURS_AT_STOP]);
   assert.deepEqual(commandsOf(hooks.UserPromptSubmit), ["review-budget hook"]);
 });

@@ -184,3 +184,43 @@ fn a_row_of_a_later_format_asks_for_an_upgrade_and_buys_no_budget() {
     }
     assert_eq!(project.script_runs(), ["reviewer"]);
 }
+
+#[test]
+fn a_commit_of_a_version_that_no_review_saw_fails_the_check() {
+    let project = project();
+    project.sh("echo DEFECT >> app.py; git add -A; sed -i s/DEFECT/sound/ app.py");
+    project.run("run").expect(0, "APPROVED");
+    project.git("commit -qm staged");
+    assert!(project.run("status --check").expect(8, "STALE").text("/notes/0").contains("app.py"));
+    assert!(project.commit().passes_check());
+}
+
+#[test]
+fn a_successor_shows_the_whole_of_a_file_that_was_binary() {
+    let project = project();
+    let script = "echo one\necho two\necho three\necho four\necho DEFECT\n";
+    project.write("run.sh", &format!("{}\n{script}", "\0".repeat(3000))).run("run").expect(0, "APPROVED");
+    project.write("run.sh", script).run("run --new-plan --review-only").expect(9, "CHANGES_REQUESTED");
+}
+
+#[test]
+fn naming_a_private_key_hides_no_code() {
+    assert_rejected(project().write("run.sh", "# -----BEGIN PRIVATE KEY-----\nDEFECT\n"));
+}
+
+#[test]
+fn an_approval_survives_committing_a_secret_a_new_remote_and_the_merge_of_its_parent() {
+    let project = project();
+    project.write(".npmrc", "registry=x\n").run("run").expect(0, "APPROVED");
+    assert!(project.commit().passes_check());
+    project.sh("git clone -qb main . ../upstream; git remote add upstream ../upstream
+        (cd ../upstream; echo theirs > theirs.py; git add -A; git commit -qm theirs)
+        git fetch -q upstream; git rebase -q upstream/main");
+    assert!(project.passes_check());
+
+    project.git("switch -qc child");
+    project.write("child.py", "child\n").commit().run("run --base feature").expect(0, "APPROVED");
+    project.sh("git switch -q main; git merge -q --squash feature; git commit -qm squashed
+        git rebase -q --onto main feature child; git branch -qD feature");
+    assert!(project.passes_check());
+}

@@ -1,6 +1,6 @@
 //! Endings that no recording has, in the wording of each CLI's own source.
 
-use review_budget::wit::{Channel, Ending, Exit, Format, Limits, Moment};
+use review_budget::wit::{Channel, Ending, Exit, Limits, Moment};
 use review_budget::{Policy, Word, view};
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use crate::support::*;
 /// 09:00 on 2 January 2027, one hour east of Greenwich.
 const NOW: Moment = Moment { unix_ms: 1_798_876_800_000, utc_offset_seconds: 3600 };
 
-fn ending(format: Format, stdout: &str, stderr: &str, code: i32) -> Ending {
+fn ending(format: &str, stdout: &str, stderr: &str, code: i32) -> Ending {
     let transcript = Policy::new().unwrap().transcript(format, Limits::default(), false).unwrap();
     transcript.feed(Channel::Stdout, stdout.as_bytes()).unwrap();
     transcript.feed(Channel::Stderr, stderr.as_bytes()).unwrap();
@@ -55,8 +55,7 @@ fn limits_and_their_reset_times() {
         ("something never seen before", "transient", "", true),
     ];
     for (message, class, reset_at, retry) in cases {
-        let ending =
-            ending(Format::Codex, &json!({"type": "turn.failed", "error": {"message": message}}).to_string(), "", 1);
+        let ending = ending("codex", &json!({"type": "turn.failed", "error": {"message": message}}).to_string(), "", 1);
         assert_eq!(
             (ending.class.word(), ending.reset_at.map(view::time).unwrap_or_default(), ending.retry),
             (class.into(), reset_at.into(), retry),
@@ -72,7 +71,7 @@ fn a_subscriptions_reset_time_comes_from_its_own_field() {
         json!({"type": "assistant", "error": "rate_limit", "api_error": "usage_limit_reached", "message": {"content": [{"text": "New wording"}]}}),
         json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": 429, "result": "New wording"}),
     ];
-    let ending = ending(Format::Claude, &events.map(|event| format!("{event}\r\n")).concat(), "", 1);
+    let ending = ending("claude", &events.map(|event| format!("{event}\r\n")).concat(), "", 1);
     assert_eq!((ending.class.word(), ending.reset_at), ("quota".into(), Some(1_798_884_000_000)));
 }
 
@@ -84,7 +83,7 @@ fn tool_output_and_a_subagent_are_never_evidence() {
         json!({"type": "assistant", "parent_tool_use_id": "1", "error": "billing_error", "message": {}}),
     ];
     assert_eq!(
-        ending(Format::Claude, &events.map(|event| format!("{event}\n")).concat(), "", 0).class.word(),
+        ending("claude", &events.map(|event| format!("{event}\n")).concat(), "", 0).class.word(),
         "incomplete-stream"
     );
 }
@@ -99,10 +98,7 @@ fn an_answer_that_was_cut_and_continued_is_put_together() {
         said("2", "half."),
         json!({"result": "half.", "type": "result"}),
     ];
-    assert_eq!(
-        ending(Format::Claude, &events.map(|event| format!("{event}\n")).concat(), "", 0).reply,
-        "The first half."
-    );
+    assert_eq!(ending("claude", &events.map(|event| format!("{event}\n")).concat(), "", 0).reply, "The first half.");
 }
 
 #[test]

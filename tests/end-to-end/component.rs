@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use review_budget::wit::*;
-use review_budget::{COMPONENT, Plan, Policy, Word};
+use review_budget::{COMPONENT, Plan, Policy};
 use sha2::{Digest, Sha256};
 
 use crate::support::*;
@@ -42,12 +42,12 @@ fn it_was_built_from_the_sources_as_they_are() {
     assert_eq!(recorded.lines().count(), sources.len());
 }
 
-fn request(goal: Goal, workspace: Option<Workspace>, format: Format) -> Request {
+fn request(goal: Goal, workspace: Option<Workspace>, format: &str) -> Request {
     let provider = Provider {
         name: "claude".into(),
         command: vec!["agent".into()],
         args: vec![],
-        format: Some(format),
+        format: Some(format.into()),
         model: None,
         shell: false,
     };
@@ -66,13 +66,13 @@ fn request(goal: Goal, workspace: Option<Workspace>, format: Format) -> Request 
         workspace,
     };
     let context = Context { argument: None, running_pi: None, pidex: None };
-    Request { goal, settings, caller: Caller::Person, context, branch: None, seed: vec![7; 16] }
+    Request { goal, settings, caller: Caller::Person, context, branch: None, seed: vec![7; 16], environment: vec![] }
 }
 
 #[test]
 fn a_call_in_the_wrong_order_gets_a_typed_error_and_changes_nothing() {
     let plan = Policy::new().unwrap().plan("/project", "plan-007").unwrap();
-    let run = request(Goal::Run(Run::default()), None, Format::Text);
+    let run = request(Goal::Run(Run::default()), None, "text");
     let refused = |error: Option<Error>| assert_eq!(error.map(|error| error.code), Some(ErrorCode::OutOfOrder));
     refused(plan.next(&Reply::Done, NOW).unwrap().err());
     refused(plan.begin(&run).unwrap().err());
@@ -108,15 +108,16 @@ fn hostile(bytes: usize) -> impl Iterator<Item = String> {
 }
 
 /// Drives one review in which both the patch and the reply are this text.
-fn review_of(plan: &Plan, text: &str, format: Format) {
+fn review_of(plan: &Plan, text: &str, format: &str) {
     let scope = Scope { exclude: vec![], reserved: vec![], archive: vec![], byproducts: vec![] };
     let workspace = Workspace {
         root: "/".into(),
         versioned: true,
         scope,
-        configuration: Configuration { paths: vec![], digest: String::new(), agreed: false },
+        configuration: Configuration { paths: vec![], borrowed: None, digest: String::new(), agreed: false },
         ledger: "l".into(),
         exchange: "/".into(),
+        sandboxes: "/sandboxes".into(),
         isolation: None,
     };
     plan.seal(&Provenance::default()).unwrap().unwrap();
@@ -170,6 +171,7 @@ fn review_of(plan: &Plan, text: &str, format: Format) {
                     usage,
                     elapsed_ms: u64::MAX,
                     skipped_lines: 0,
+                    unmasked: None,
                 };
                 Reply::Ended((token.clone(), ending))
             }
@@ -181,8 +183,8 @@ fn review_of(plan: &Plan, text: &str, format: Format) {
 fn no_export_traps_on(inputs: impl Iterator<Item = String>) {
     for text in inputs {
         let (policy, bytes) = (Policy::new().unwrap(), text.as_bytes());
-        for format in Format::CHOICES {
-            let transcript = policy.transcript(*format, Limits::default(), false).unwrap();
+        for format in &Policy::new().unwrap().formats().unwrap() {
+            let transcript = policy.transcript(format, Limits::default(), false).unwrap();
             [Channel::Stdout, Channel::Stderr]
                 .into_iter()
                 .for_each(|channel| transcript.feed_all(channel, bytes).unwrap());
@@ -206,7 +208,7 @@ fn no_export_traps_on(inputs: impl Iterator<Item = String>) {
             policy.read_item(bytes, Some(bytes)).unwrap(),
             policy.registry_root(bytes, "id", "/").unwrap(),
         ));
-        [Format::Text, Format::Sarif]
+        ["text", "sarif"]
             .into_iter()
             .for_each(|format| review_of(&policy.plan("/project", "plan-007").unwrap(), &text, format));
     }

@@ -392,3 +392,11 @@ fn findings_of_a_mistyped_plan_are_an_error_and_no_all_clear() {
     project.run("findings --plan 7").expect(0, "OK");
     project.run("findings --plan 8").expect_error(1, "REVIEW_AUTHORITY_NOT_FOUND");
 }
+
+#[test]
+fn doctor_reports_an_agent_that_is_too_old() {
+    let project = Project::new("");
+    project.executable("bin/codex", "echo codex-cli 0.99.0");
+    assert!(project.run_plain("doctor").stdout.contains("0.99.0 (too old: install 0.145.0 or later)"));
+    assert_eq!(project.run("doctor").json["programs"][1]["too_old"], true);
+}

@@ -49,7 +49,7 @@ const RISKY: &[&str] = &[
     "COMMIT; git rebase -q -X theirs origin/main || git rebase --abort",
     "git reset -q --soft origin/main; COMMIT",
     "git reset -q --hard HEAD~ || true",
-    "git add -A; git commit -q --amend --allow-empty -m amended",
+    "git add -A; ! git rev-parse -q --verify HEAD~ || git commit -q --amend --allow-empty -m amended",
     "git -C ../origin reset -q --hard HEAD~ || true; git fetch -q origin +main:main",
 ];
 
@@ -62,6 +62,7 @@ struct Sequence {
     random: Rng,
     tokens: u32,
     story: Vec<String>,
+    has_settled_merge: bool,
 }
 
 impl Sequence {
@@ -69,7 +70,8 @@ impl Sequence {
         let mut project = Project::bare();
         project.binary = binary.to_owned();
         project.script(&format!("cat >> ../shown\n{APPROVE}"), "text", "");
-        let mut sequence = Self { project, random: Rng::with_seed(seed), tokens: 0, story: Vec::new() };
+        let mut sequence =
+            Self { project, random: Rng::with_seed(seed), tokens: 0, story: Vec::new(), has_settled_merge: false };
         let origin = sequence.project.root.join("origin");
         (0..3).for_each(|_| sequence.create(&origin, 12));
         sequence.project.sh(&format!(
@@ -156,9 +158,12 @@ impl Sequence {
             3..6 => {
                 let script = self.pick(HARMLESS);
                 self.git(script);
+                // A rebase drops merges, and so whatever was decided in them.
+                return !(script.contains("rebase") && self.has_settled_merge);
             }
             6..8 => {
                 let script = self.pick(RISKY);
+                self.has_settled_merge |= script.contains("git merge");
                 self.git(script);
             }
             _ => {

@@ -78,3 +78,91 @@ fn install_keeps_all_else_in_the_settings_and_adds_the_hook_once() {
     project.write(".claude/settings.json", "{ // a comment").run("hook install").expect(2, "ERROR");
     assert_eq!(project.read(".claude/settings.json"), "{ // a comment");
 }
+
+/// An event of the session that the first letter of the prompt's id names.
+fn event(project: &Project, name: &str, prompt: &str, more: serde_json::Value) -> Ran {
+    let mut input =
+        json!({"hook_event_name": name, "cwd": project.app, "session_id": prompt[..1], "prompt_id": prompt});
+    input.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    project.run_on("hook", &input.to_string())
+}
+
+fn submit(project: &Project, prompt: &str, words: &str) {
+    assert_eq!(event(project, "UserPromptSubmit", prompt, json!({"prompt": words})).stdout, "");
+}
+
+fn is_sent_back(project: &Project, prompt: &str) -> bool {
+    event(project, "Stop", prompt, json!({})).text("/decision") == "block"
+}
+
+/// On `main`, which `origin` has too. `../theirs` is a colleague's clone.
+fn on_main() -> Project {
+    let project = Project::honest("true", "");
+    project.sh("git switch -q main; git clone -q --bare . ../origin; git remote add origin ../origin
+        git push -qu origin main; git clone -q ../origin ../theirs");
+    project
+}
+
+#[test]
+fn work_is_reviewed_wherever_the_agent_commits_or_pushes_it() {
+    for (setup, push) in [
+        ("git remote remove origin", "true"),
+        ("true", "git push -q"),
+        ("git switch -q --detach", "true"),
+        ("git switch -q --detach", "git push -q origin HEAD:main"),
+    ] {
+        for is_prompt_reported in [true, false] {
+            let project = on_main();
+            project.sh(setup);
+            assert!(!is_sent_back(&project, "a0"));
+            for (prompt, text) in [("a1", "sound\n"), ("a2", "sound\nDEFECT\n")] {
+                if is_prompt_reported {
+                    submit(&project, prompt, "Make it so.");
+                }
+                project.write("new.py", text).commit().sh(push);
+                assert_eq!(is_sent_back(&project, prompt), prompt == "a2", "{setup}; {push}");
+            }
+            assert!(project.has_shown("+sound") && project.has_shown("Make it so.") == is_prompt_reported);
+
+            project.write("new.py", "sound\nmended\n").commit().sh(push);
+            let told = event(&project, "Stop", "a2", json!({"stop_hook_active": true}));
+            assert!(told.text("/systemMessage").contains("APPROVED"), "{setup}; {push}: {told:?}");
+            assert!(project.has_shown("+mended"));
+        }
+    }
+}
+
+#[test]
+fn what_the_agent_pulls_is_not_its_work() {
+    let project = on_main();
+    submit(&project, "a1", "Catch up, then greet.");
+    project.sh("cd ../theirs; echo DEFECT > theirs.py; git add -A; git commit -qm theirs; git push -q");
+    project.sh("git pull -q; echo hello > mine.py; git add -A; git commit -qm mine; git push -q");
+    assert!(!is_sent_back(&project, "a1") && project.has_shown("+hello") && !project.has_shown("DEFECT"));
+}
+
+#[test]
+fn a_second_session_gets_no_findings_and_spends_no_round() {
+    let project = Project::honest("true", "");
+    assert!(is_sent_back(project.write("app.py", "DEFECT\n"), "a1"));
+    for prompt in ["b1", "b2"] {
+        assert!(!is_sent_back(project.write("app.py", &format!("DEFECT, half mended at {prompt}\n")), prompt));
+    }
+    event(project.write("app.py", "mended\n"), "Stop", "a1", json!({"stop_hook_active": true}));
+    assert_eq!(project.run("status").expect(0, "APPROVED").spent(), (2, 1));
+}
+
+#[test]
+fn a_stop_spends_nothing_while_a_background_task_runs() {
+    let project = Project::honest("true", "");
+    submit(&project, "a1", "Write it in the background.");
+    event(
+        project.write("app.py", "half\n"),
+        "Stop",
+        "a1",
+        json!({"background_tasks": [{"id": "t", "status": "running"}]}),
+    );
+    assert!(project.script_runs().is_empty());
+    submit(project.write("app.py", "DEFECT\n"), "a2", "<task-notification>");
+    assert!(is_sent_back(&project, "a2"));
+}

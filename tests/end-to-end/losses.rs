@@ -21,17 +21,28 @@ fn a_correction_that_wipes_the_change_holds_and_is_undone_even_after_git_has_col
 
 #[test]
 fn a_verify_command_that_discards_an_edit_holds() {
-    let project = Project::honest("true", "verify = ['git checkout -q -- other.py']");
-    project.write("other.py", "precious\n").run("run").expect_hold("WRITE_FENCE");
-    project.run("restore").expect(0, "OK");
-    assert_eq!(project.read("other.py"), "precious\n");
+    for command in ["git checkout -q -- other.py", "echo generated, do not edit > other.py"] {
+        let project = Project::honest("true", &format!("verify = ['{command}']"));
+        project.write("other.py", "precious edit\n").run("run").expect_hold("WRITE_FENCE");
+        project.run("restore").expect(0, "OK");
+        assert_eq!(project.read("other.py"), "precious edit\n");
+    }
 }
 
 #[test]
-fn deleting_a_withheld_file_holds() {
-    let project = Project::honest("rm .env; echo fixed > app.py", "");
-    let ran = project.write("app.py", "DEFECT\n").write(".env", "KEY=1\n").run("run").expect_hold("WRITE_FENCE");
-    assert_eq!(ran.json["hold"]["paths"], json!([".env"]));
+fn a_correction_that_leaves_only_a_token_edit_holds() {
+    let project = Project::honest("git checkout -q -- .; echo todo >> app.py", "");
+    let work: String = (0..50).map(|n| format!("line{n} DEFECT\n")).collect();
+    project.write("app.py", &work).run("run").expect_hold("WRITE_FENCE");
+}
+
+#[test]
+fn deleting_or_overwriting_a_withheld_file_holds() {
+    for (corrector, top) in [("rm .env", ""), ("echo KEY= > .env", ""), ("true", "verify = ['echo KEY= > .env']")] {
+        let project = Project::honest(&format!("{corrector}; echo fixed > app.py"), top);
+        let ran = project.write("app.py", "DEFECT\n").write(".env", "KEY=1\n").run("run").expect_hold("WRITE_FENCE");
+        assert_eq!(ran.json["hold"]["paths"], json!([".env"]));
+    }
 }
 
 #[test]
@@ -84,7 +95,7 @@ fn the_largest_reports_and_answers_do_not_wedge_a_plan() {
         project.write(&format!("../{step}"), &format!("```pidex-review-outcome-v1\n{outcome}\n```\n{routing}\n"));
     };
     for step in ["initial", "review1", "review2"] {
-        let finding = |n| json!({"severity": "High", "title": format!("{n} {}", "word ".repeat(45)), "file": "app.py"});
+        let finding = |n| json!({"severity": "High", "title": format!("{n} {}", "word ".repeat(43)), "file": "app.py"});
         reply(step, json!({"findings": (0..4990).map(finding).collect::<Vec<_>>()}), "REJECTED");
     }
     let answer = |n| json!({"id": format!("F-{n}"), "action": "fixed", "note": "note ".repeat(72)});

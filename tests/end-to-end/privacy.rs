@@ -37,9 +37,11 @@ fn backups_of_secret_files_are_secret_and_keys_in_code_are_masked() {
 }
 
 #[test]
-fn a_mirror_push_publishes_nothing_that_was_not_committed() {
+fn a_mirror_push_publishes_nothing_that_no_branch_has() {
     let project = Project::new("");
-    project.write("notes.txt", "PRIVATE\n").run("run").expect(0, "APPROVED");
+    project.write("amended.txt", "PRIVATE\n").commit();
+    project.write("notes.txt", "PRIVATE too\n").run("run").expect(0, "APPROVED");
+    project.sh("git rm -q amended.txt; git commit -q --amend --allow-empty -m work");
     project.sh("git init -q --bare ../mirror; git push -q --mirror ../mirror");
     assert!(has_private_object(&project, ".") && !has_private_object(&project, "../mirror"));
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use review_budget::wit::{Admission, Channel, Exit, Format, Identity, Limits, Moment};
+use review_budget::wit::{Admission, Channel, Exit, Identity, Limits, Moment};
 use review_budget::{Policy, Word};
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ fn every_decidable_recording_gets_its_class_in_chunks_of_any_size() {
         assert!(fair.contains(&ran.json["class"]), "{folder:?}: {}", ran.stdout);
 
         for size in [1, 2, 7, 64, 4096] {
-            let transcript = policy.transcript(Format::parse(cli).unwrap(), Limits::default(), false).unwrap();
+            let transcript = policy.transcript(cli, Limits::default(), false).unwrap();
             for (channel, name) in [(Channel::Stdout, "stdout"), (Channel::Stderr, "stderr")] {
                 fs::read(folder.join(name))
                     .unwrap()

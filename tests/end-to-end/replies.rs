@@ -115,3 +115,41 @@ fn a_scan_with_an_error_of_its_own_holds_and_shows_it() {
     let ran = scanning(json!({"results": [], "invocations": [invocation]}), 0).run("run");
     assert!(ran.expect_hold("PRIMARY_REVIEW_UNAVAILABLE").text("/hold/reason").contains("too large to scan"));
 }
+
+#[test]
+fn a_retry_is_told_what_was_wrong() {
+    let project = Project::with_script("cat > ../prompt$REVIEW_BUDGET_ORDINAL; echo Looks fine", "text", "");
+    project.run("run").expect_hold("PRIMARY_REVIEW_UNAVAILABLE");
+    let is_told = |name| project.read(name).contains("its answer has no ROUTING block");
+    assert_eq!(["../prompt0", "../prompt1"].map(is_told), [false, true]);
+}
+
+#[test]
+fn masking_spares_the_paths_of_real_files_and_nothing_else() {
+    let long_title = format!("{} postgres", "x".repeat(193));
+    let findings = json!([
+        {"title": "In src/postgres/pool.rs.", "file": "src/postgres/pool.rs", "detail": "The password is postgres"},
+        {"title": long_title, "file": "ml/sk-learn-pipeline.py"},
+        {"title": "Escaped: ESCAPED", "file": "no/such/postgres.rs"},
+    ]);
+    let block = json!({"findings": findings}).to_string().replace("ESCAPED", r"p\u006fstgres");
+    let project = rejecting_once(&block, "");
+    project.sh("git switch -q main; mkdir ml; touch ml/sk-learn-pipeline.py; git add -A; git commit -qm ml; git rebase -q main feature");
+    project.write("src/postgres/pool.rs", "x\n");
+    // Neither the name of a field nor the verdict is lost to a mask.
+    let environment = [("DB_PASSWORD", "postgres"), ("A_TOKEN", "findings"), ("B_TOKEN", "REJECTED")];
+    let ran = project.run_with("run --review-only", &environment).expect(9, "CHANGES_REQUESTED");
+
+    let each = |key: &str| [0, 1, 2].map(|at| ran.text(&format!("/findings/{at}/{key}")).replace('x', ""));
+    assert_eq!(each("file"), ["src/postgres/pool.rs", "ml/sk-learn-pipeline.py", "no/such/[masked].rs"]);
+    assert_eq!(each("title"), ["In src/postgres/pool.rs.", " [masked]…", "Escaped: [masked]"]);
+    assert_eq!(each("detail")[0], "The password is [masked]");
+}
+
+#[test]
+fn a_finding_that_is_dropped_while_its_file_is_unchanged_was_withdrawn() {
+    let findings =
+        json!([{"title": "Edited", "file": "app.py"}, {"title": "Not", "file": "other.py"}, {"title": "Anywhere"}]);
+    let ran = rejecting_once(&json!({"findings": findings}).to_string(), "").run("run").expect(0, "APPROVED");
+    assert_eq!([0, 1, 2].map(|at| ran.text(&format!("/findings/{at}/state"))), ["fixed", "withdrawn", "fixed"]);
+}

@@ -36,6 +36,16 @@ fn one_that_the_user_wrote_works_and_may_then_be_committed() {
 }
 
 #[test]
+fn a_linked_worktree_does_not_borrow_another_branchs_configuration() {
+    let mut project = Project::new("");
+    project.write(".review-budget.toml", CONFIGURATION).commit().git("worktree add -qb linked ../linked main");
+    project.app = project.root.join("linked");
+    run(project.write("app.py", "more\n"), "run").expect_error(2, "REVIEW_CONFIGURATION_UNTRUSTED");
+    project.git("branch -f main feature");
+    run(&project, "run").expect(0, "APPROVED");
+}
+
+#[test]
 #[ignore = "needs `script`, for a terminal"]
 fn a_person_agrees_once_for_each_text() {
     let project = Project::new("");

@@ -51,9 +51,9 @@ fn unfinished_plans_go_on(store: Store) {
     let runner = project.spawn("run");
     wait_until("the review runs", || project.launches().len() == 1);
     signal(&runner, Signal::INT);
-    let interrupted = Ran::of(runner);
-    upgrade(&mut project, interrupted.status());
-    project.run(&interrupted.resume()).expect(0, "APPROVED");
+    assert_eq!(Ran::of(runner).status(), "ABORTED");
+    upgrade(&mut project, "OPEN");
+    assert_eq!(project.run("run").expect(0, "APPROVED").spent(), (1, 0));
 }
 
 fn held_plans_resume(store: Store) {

@@ -90,11 +90,15 @@ fn request(agent: &[String]) -> Result<Request> {
     };
     let settings = Settings {
         providers: vec![provider], gates: vec![], gate_settings: vec![gate], installed: vec![], verify: vec![],
-        verify_timeout_ms: None, max_wait_ms: None, spec: None, base: None, workspace: None,
+        verify_timeout_ms: None, max_wait_ms: None, spec: None, base: None, default_spec: None, base_branch: None,
+        workspace: None,
     };
-    let run = Run { gates: vec![], correction: Correction::Agent, succession: Succession::Never, occasion: None, done: false };
+    let run = Run {
+        gates: vec![], correction: Correction::Agent, succession: Succession::Never, done: false,
+        occasion: None, words: None, since: None,
+    };
     let context = Context { argument: None, running_pi: None, pidex: None };
-    Ok(Request { goal: Goal::Run(run), settings, caller: Caller::Person, context, branch: None, seed })
+    Ok(Request { goal: Goal::Run(run), settings, caller: Caller::Person, context, branch: None, seed, environment: env::vars().collect() })
 }
 
 fn provenance(state: &Path, has_rows: bool) -> Provenance {
@@ -125,7 +129,7 @@ fn watch(policy: &Policy, store: &mut Store<()>, job: &Job, mut child: Child, st
     let transcripts = policy.review_budget_policy_output().transcript();
     let environment: Vec<_> = env::vars().collect();
     let transcript =
-        transcripts.call_constructor(&mut *store, job.format, job.limits, job.fixed_model, &environment)?;
+        transcripts.call_constructor(&mut *store, &job.format, job.limits, job.fixed_model, &environment)?;
     let mut spools =
         [(Channel::Stdout, File::open(state.join("stdout"))?), (Channel::Stderr, File::open(state.join("stderr"))?)];
     let (started, mut stop, mut chunk) = (Instant::now(), None, vec![0; 1 << 16]);

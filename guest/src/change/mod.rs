@@ -20,6 +20,9 @@ use crate::text::hex;
 use crate::text::secrets::mask_keys_in_patch;
 use crate::wit::{FileMode, Omission};
 
+/// Git LFS stores this in place of a file's contents.
+const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1";
+
 pub struct ChangedFile {
     pub difference: Difference,
     pub content: Content,
@@ -30,7 +33,7 @@ impl ChangedFile {
     fn omission(&self) -> Option<Omission> {
         if self.difference.path().looks_secret() {
             Some(Omission::Secret)
-        } else if matches!(self.content, Content::Binary) {
+        } else if matches!(self.content, Content::Binary) || self.content.new_lines().next() == Some(LFS_POINTER) {
             Some(Omission::Binary)
         } else if self.difference.versions().any(|version| version.mode == FileMode::Submodule) {
             Some(Omission::Submodule)

@@ -112,7 +112,10 @@ fn is_secret_name(folder: &str, name: &str) -> bool {
     let is_named = |secret: &str| name == secret || name.strip_prefix('.') == Some(secret);
     // With no extension and in a folder of programs, that name is a program's.
     let is_store = is_named("credentials") && !folder.split('/').any(|part| matches!(part, "bin" | "scripts"));
+    // Claude Code keeps a person's own settings there, which may hold a login.
+    let is_login = folder.ends_with(".claude") && name == "settings.local.json";
     is_store
+        || is_login
         || SECRET_FILES.iter().any(|secret| is_named(secret))
         || SECRET_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
         || name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(SEPARATORS))

@@ -13,7 +13,7 @@
 //! work. The second keeps any part of the reviewed work from being dropped or moved. On one base
 //! there is no `upstream`, so the two trees must agree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, ChangedFile, Content, Difference, Version};
 
@@ -24,8 +24,14 @@ pub struct Drift {
     pub upstream: Difference,
 }
 
-/// `None` if the changes differ; else the files whose lines must still be compared.
-pub fn drift(reviewed: &Change, present: &Change, upstream: &[Difference]) -> Option<Vec<Drift>> {
+/// `None` if the changes differ; else the files whose lines must still be compared. `withheld`
+/// names the secrets that the review left out: committing one shows a reviewer nothing more.
+pub fn drift(
+    reviewed: &Change,
+    present: &Change,
+    upstream: &[Difference],
+    withheld: &BTreeSet<&str>,
+) -> Option<Vec<Drift>> {
     let mut unmatched: BTreeMap<_, _> = present.files().iter().map(|file| (file.difference.path(), file)).collect();
     let by_path: BTreeMap<_, _> = upstream.iter().map(|difference| (difference.path(), difference)).collect();
     let by_origin: BTreeMap<_, _> = upstream.iter().map(|difference| (difference.origin(), difference)).collect();
@@ -55,7 +61,7 @@ pub fn drift(reviewed: &Change, present: &Change, upstream: &[Difference]) -> Op
             drifts.push(Drift { since: between(new, in_tree)?, upstream: between(old, in_base)? });
         }
     }
-    unmatched.is_empty().then_some(drifts)
+    unmatched.keys().all(|path| withheld.contains(path.name().as_str())).then_some(drifts)
 }
 
 /// Whether the review of a file saw all that the change does to it now.

@@ -23,11 +23,14 @@ pub struct Omitted {
     pub reason: Omission,
     /// Set if it is on disk only, and in no snapshot.
     pub edit: Option<EditKind>,
+    /// For a secret: enough of a digest to notice that it was overwritten, and too little to guess it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<String>,
 }
 
 impl Omitted {
     pub(super) fn committed(path: &FilePath, reason: Omission) -> Self {
-        Self { path: path.name(), reason, edit: None }
+        Self { path: path.name(), reason, edit: None, stamp: None }
     }
 
     /// Whether it holds work of the user's that nothing could bring back.
@@ -95,7 +98,7 @@ impl<'a> Filter<'a> {
             match self.edit_omission(&path, kind) {
                 None => refuse!(OutOfOrder, "the host withheld {} for no reason", path.name()),
                 Some(Omission::Reserved) if kind == EditKind::Added && self.is_hosts_own(&path) => {}
-                Some(reason) => omitted.push(Omitted { path: path.name(), reason, edit: Some(kind) }),
+                Some(reason) => omitted.push(Omitted { path: path.name(), reason, edit: Some(kind), stamp: None }),
             }
         }
         Ok(omitted)
@@ -130,9 +133,9 @@ impl<'a> Filter<'a> {
 pub struct Exclusions(Vec<Pattern>);
 
 impl Exclusions {
-    pub fn parse(lines: &[String]) -> Result<Self> {
+    pub fn parse(lines: &[impl AsRef<str>]) -> Result<Self> {
         let mut patterns = Vec::new();
-        for line in lines {
+        for line in lines.iter().map(AsRef::as_ref) {
             if line.matches('*').count() > WILDCARDS_MAX {
                 refuse!(ConfigurationInvalid, "the exclude pattern `{line}` has more than {WILDCARDS_MAX} wildcards");
             }

@@ -10,7 +10,7 @@ use crate::change::{Change, Difference};
 use crate::error::Result;
 use crate::history::detail::Subject;
 use crate::text::sha256;
-use crate::wit::Gate;
+use crate::wit::{Gate, Omission};
 
 /// Whether what a gate reviewed is what is here now, as `change::sameness` defines it.
 pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject) -> Result<bool> {
@@ -26,7 +26,9 @@ pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject
     }
     let Some(reviewed) = reviewed_change(session, subject).await? else { return Ok(false) };
     let upstream = compare::known_listing(session, &subject.base_commit, &now.base.commit).await?;
-    let Some(drifts) = drift(&reviewed, &present, &upstream.all) else { return Ok(false) };
+    let named = session.history.last_launch.iter().flat_map(|launch| &launch.left_out);
+    let withheld = named.filter(|file| file.reason == Omission::Secret).map(|file| file.path.as_str()).collect();
+    let Some(drifts) = drift(&reviewed, &present, &upstream.all, &withheld) else { return Ok(false) };
 
     let (since, upstream): (Vec<_>, Vec<_>) =
         drifts.into_iter().map(|Drift { since, upstream }| (since, upstream)).unzip();
@@ -78,4 +80,32 @@ pub async fn uncorrected_in_commits(session: &mut Session, corrected: &str) -> R
         }
     }
     Ok(uncorrected)
+}
+
+/// The files in which commits made since the last review have an edit that is no longer on disk.
+/// A push would ship it, and no review has seen it.
+pub async fn unseen_in_commits(session: &mut Session) -> Result<Vec<String>> {
+    let reviewed = session.history.last_launch.as_ref().and_then(|launch| launch.subject.clone());
+    let (Some(reviewed), Some(now), Some(present)) =
+        (reviewed, session.present().await?, session.present_change().await?)
+    else {
+        return Ok(Vec::new());
+    };
+    if now.commit == reviewed.commit || now.commit == now.base.commit {
+        return Ok(Vec::new());
+    }
+    let uncommitted: BTreeSet<_> = compare::known_listing(session, &now.commit, &now.tree).await?.names().collect();
+    if uncommitted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut overwritten = Vec::new();
+    for (base, commit) in [(&reviewed.base_commit, &reviewed.commit), (&now.base.commit, &now.commit)] {
+        let mut files = compare::listing(session, base, commit).await?.unwrap_or_default().included.clone();
+        files.retain(|file| file.versions().any(|version| uncommitted.contains(&version.path.name())));
+        overwritten.push(compare::with_contents(session, files).await?);
+    }
+    let known: BTreeSet<_> =
+        present.files().iter().chain(overwritten[0].files()).flat_map(|file| file.content.edits()).collect();
+    let unseen = overwritten[1].files().iter().filter(|file| file.content.edits().any(|line| !known.contains(line)));
+    Ok(unseen.map(|file| file.difference.path().name()).collect())
 }

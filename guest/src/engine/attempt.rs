@@ -3,6 +3,7 @@
 use super::hearing::{CORRECTION, REVIEW};
 use super::host::failed;
 use super::session::{Flow, Halt, Session};
+use super::{confinement, losses};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::{Cost, Detail, Launch, RunResult};
@@ -11,7 +12,7 @@ use crate::history::for_a_row;
 use crate::history::row::{Identity, Kind};
 use crate::prompt::Brief;
 use crate::reply::Report;
-use crate::wit::{Action, Ending, Error, ErrorCode, Reply, Role, Step};
+use crate::wit::{Action, Ending, Error, ErrorCode, GateSettings, Reply, Role, Step};
 
 /// What is known of a job that an earlier session started.
 pub enum Evidence {
@@ -27,6 +28,10 @@ impl Session {
         let ordinal = under_way.map_or(0, |dispatch| dispatch.next_attempt().ordinal);
         let is_reserved = under_way.is_some_and(|dispatch| matches!(dispatch.stage, Stage::Reserved));
         let route = under_way.and_then(|dispatch| dispatch.route.clone());
+        let slip = under_way.and_then(|dispatch| match &dispatch.stage {
+            Stage::Failed { failure, .. } => failure.slip(),
+            _ => None,
+        });
         if identity.step == Step::Initial && under_way.is_none() {
             self.require_change(gate).await?;
         }
@@ -35,6 +40,10 @@ impl Session {
         self.audit().await?;
         self.require_known_configuration().await?;
         self.present().await?.map_or(Ok(()), |now| now.require_no_merge())?;
+        let GateSettings { secondary: lanes, adjudicator, .. } = self.settings.gate(gate);
+        let beside = lanes.iter().chain(&adjudicator).filter(|_| role == Role::Reviewer);
+        let providers: Vec<_> = beside.chain([&route.provider]).cloned().collect();
+        confinement::require_safe(self, &providers).await?;
         self.take_over().await?;
         self.announce().await?;
 
@@ -42,23 +51,28 @@ impl Session {
         if self.history.gate(gate).hold().is_some() {
             return Ok(());
         }
-        let lanes = self.settings.gate(gate).secondary;
+        // A verify command may have written such a file.
+        confinement::require_safe(self, &providers).await?;
         let is_read_only = |name: &String| self.settings.provider(name).is_ok_and(|provider| provider.is_read_only());
+        let read_only = role == Role::Reviewer && lanes.iter().chain([&route.provider]).all(is_read_only);
+        let left_out = for_a_row(self.left_out().await?);
         let launch = Launch {
-            read_only: role == Role::Reviewer && lanes.iter().chain([&route.provider]).all(is_read_only),
+            read_only,
             token: self.unguessable(),
             role,
             route,
             subject: self.subject().await?,
-            left_out: for_a_row(self.left_out().await?),
+            left_out: if role.edits() { losses::stamped(self, left_out).await } else { left_out },
             verification,
             guarded: self.audit().await?,
             artifact: self.intent.artifact.clone(),
             isolated: self.settings.is_isolated(),
             occasion: self.occasion.clone(),
+            slip,
         };
         let brief = self.brief(identity, &launch).await?;
-        self.prepare(self.job(&launch, &brief, ordinal)?).await?;
+        let job = self.job(&launch, &brief, ordinal).await?;
+        self.prepare(job).await?;
 
         if !is_reserved {
             self.record(identity, Kind::Reserved, None)?;

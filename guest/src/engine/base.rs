@@ -32,7 +32,10 @@ pub async fn of_plan(session: &mut Session, head: &str) -> Result<Base> {
     }
     let opening = session.history.opening.as_ref().filter(|opening| !opening.base.is_empty());
     let base = match opening.map(|opening| (opening.base.clone(), opening.base_commit.clone())) {
-        Some((revisions, opened_at)) => recorded(session, head, revisions, opened_at).await?,
+        Some((revisions, opened_at)) => {
+            let base = recorded(session, head, revisions, opened_at).await?;
+            lowered_to_floor(session, head, base).await?
+        }
         None => chosen(session, head).await?,
     };
     session.base = Some((head.to_owned(), base.clone()));
@@ -45,7 +48,28 @@ pub async fn chosen(session: &mut Session, head: &str) -> Result<Base> {
         return given(session, head, &name).await;
     }
     let name = session.settings.base_branch.clone();
-    branch(session, head, name.as_deref().map(configured)).await
+    let base = branch(session, head, name.as_deref().map(configured)).await?;
+    lowered_to_floor(session, head, base).await
+}
+
+/// Whether the author's work has no branch of its own, so that only its starting point marks it off.
+pub fn has_floor(session: &Session) -> bool {
+    session.since.is_some() && (session.branch.is_none() || is_base_branch(session))
+}
+
+/// A commit or a push there moves the base itself. What the author pulled is still not its work.
+async fn lowered_to_floor(session: &mut Session, head: &str, base: Base) -> Result<Base> {
+    let Some(since) = session.since.clone().filter(|since| has_floor(session) && *since != base.commit) else {
+        return Ok(base);
+    };
+    let mut not_authors = vec![since];
+    for remote in base.revisions.iter().filter(|revision| revision.starts_with("refs/remotes/")) {
+        if let Reply::Located(commit) = session.ask(Action::LastFetched(remote.clone())).await {
+            not_authors.push(commit);
+        }
+    }
+    let Some(floor) = merge_base(session, &base.commit, &not_authors).await? else { return Ok(base) };
+    Ok(if base.revisions == [head] { Base::at(&floor) } else { Base { revisions: base.revisions, commit: floor } })
 }
 
 /// The base branch with this name, or the one that the repository suggests.
@@ -92,9 +116,20 @@ async fn recorded(
     // A stored list may have the copies on every remote.
     if revisions.iter().any(|revision| branch_name(revision).is_some()) {
         revisions.retain(|revision| branch_name(revision).is_some());
+        // A remote may have been added since.
+        let names: Vec<_> = revisions.iter().filter_map(|revision| branch_name(revision)).collect();
+        let is_new_copy = |full_ref: &String| {
+            let is_copy = branch_name(full_ref).is_some_and(|name| names.contains(&name));
+            is_copy && full_ref.starts_with("refs/remotes/") && !revisions.contains(full_ref)
+        };
+        let added: Vec<_> = branches(session).await?.refs.into_iter().filter(is_new_copy).collect();
+        revisions.extend(added);
     }
-    let is_own_copy =
-        |revision: &String| session.branch.is_some() && branch_name(revision) == session.branch.as_deref();
+    // From a detached HEAD, work is pushed straight to the base.
+    let is_own_copy = |revision: &String| match &session.branch {
+        Some(branch) => branch_name(revision) == Some(branch),
+        None => has_floor(session),
+    };
     let is_under_way = session.planned_gates(true).iter().any(|gate| session.history.gate(*gate).ending.is_none());
     // Pushing the branch must take nothing out of a review that is under way.
     let mut commit = match &opened_at {
@@ -111,6 +146,11 @@ async fn recorded(
         let mut left = Vec::new();
         for revision in revisions.iter().chain(&opened_at) {
             left.extend(resolve(session, revision).await?.map(|found| found.commit));
+        }
+        // The branch that this one was stacked on may have gone into the project's base branch.
+        let name = session.settings.base_branch.clone();
+        if !is_base_branch(session) {
+            left.extend(branch(session, head, name.as_deref().map(configured)).await.ok().map(|base| base.commit));
         }
         let is_here = |commit: &String| left.contains(commit);
         commit = merge_base(session, head, &left).await?.or(opened_at.filter(is_here));

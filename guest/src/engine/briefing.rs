@@ -1,8 +1,11 @@
 //! Gathers what the agents of a dispatch are told, and makes a job of it.
 
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
 use super::session::Session;
-use super::{approval, compare};
-use crate::change::Change;
+use super::{approval, compare, confinement};
+use crate::change::{Change, ChangedFile, Content};
 use crate::error::Result;
 use crate::history::detail::Launch;
 use crate::history::row::Identity;
@@ -28,6 +31,7 @@ impl Session {
             verify_failures: verify_failures.unwrap_or_default(),
             reported: Vec::new(),
             task: self.intent.task.clone(),
+            words: self.intent.words.clone(),
             answer: log.open.as_ref().and_then(|dispatch| dispatch.answer.clone()),
             artifact: launch.artifact.clone(),
             spec: None,
@@ -47,10 +51,16 @@ impl Session {
         let replaces = |earlier: &Change| brief.change.as_ref().is_some_and(|change| change.replaces(earlier));
         // On another base, the difference would hold upstream's work as well.
         if let Some((_, approved)) = approved.filter(|(_, approved)| approved.base_commit == subject.base_commit)
-            && approval::reviewed_change(self, &approved).await?.is_some_and(|earlier| !replaces(&earlier))
+            && let Some(earlier) = approval::reviewed_change(self, &approved).await?.filter(|it| !replaces(it))
         {
-            brief.unapproved =
-                compare::change(self, &approved.tree, &subject.tree).await?.filter(|change| !change.is_empty());
+            // An edit of a file that nobody has read does not show what the file holds.
+            let unread: BTreeSet<_> = earlier.omitted().map(|file| file.path).collect();
+            let is_readable = |change: &Rc<Change>| {
+                let is_hidden = |file: &ChangedFile| matches!(file.content, Content::Binary);
+                change.files().iter().all(|file| is_hidden(file) || !unread.contains(&file.difference.origin().name()))
+            };
+            let since = compare::change(self, &approved.tree, &subject.tree).await?;
+            brief.unapproved = since.filter(|change| !change.is_empty() && is_readable(change));
         }
         if step.is_review() && step != Step::Initial {
             (brief.correction, brief.is_new_work) = (Since::Unknown, true);
@@ -70,11 +80,10 @@ impl Session {
 
     pub fn prompt(&self, launch: &Launch, brief: &Brief) -> Prompt {
         let exchange = self.settings.workspace.as_ref().map_or("", |workspace| &workspace.exchange);
-        brief.prompt(launch.role, &launch.token, exchange)
+        brief.prompt(launch, exchange)
     }
 
-    pub fn job(&self, launch: &Launch, brief: &Brief, ordinal: u8) -> Result<Job> {
-        let prompt = self.prompt(launch, brief);
+    pub async fn job(&mut self, launch: &Launch, brief: &Brief, ordinal: u8) -> Result<Job> {
         let order = Order {
             token: launch.token.clone(),
             role: launch.role,
@@ -82,8 +91,8 @@ impl Session {
             place: Some((brief.gate, brief.step)),
             ordinal,
             limits: self.settings.gate(brief.gate).limits,
-            prompt: prompt.text,
-            attachment: prompt.attachment,
+            prompt: self.prompt(launch, brief),
+            base_settings: confinement::base_settings(self, launch).await?,
             tree: launch.subject.as_ref().map(|subject| subject.tree.as_str()),
         };
         Ok(providers::job(&self.settings, &self.settings.provider(&launch.route.provider)?, order))

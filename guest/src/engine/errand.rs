@@ -1,5 +1,6 @@
 //! Ordinary work: one attempt, and then a retry or the fallback, never both.
 
+use super::confinement;
 use super::goals::{halted, require_confirmation};
 use super::hearing::Heard;
 use super::session::{Flow, Halt, Session};
@@ -7,6 +8,7 @@ use super::trust::require_trusted_configuration;
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
+use crate::prompt::Prompt;
 use crate::providers::{self, Order};
 use crate::wit::{Caller, Ending, Errand, Hold, Moment, Outcome, Role, Status, Usage};
 
@@ -83,8 +85,10 @@ impl Session {
             read_only: false,
             isolated,
             occasion: None,
+            slip: None,
         };
         let answer = request.resume.as_ref().and_then(|resume| resume.answer.as_ref());
+        let text = answer.map_or_else(|| request.task.clone(), |answer| format!("{}\n\n{answer}", request.task));
         let order = Order {
             token: launch.token.clone(),
             role: launch.role,
@@ -92,8 +96,8 @@ impl Session {
             place: None,
             ordinal,
             limits: request.limits,
-            prompt: answer.map_or_else(|| request.task.clone(), |answer| format!("{}\n\n{answer}", request.task)),
-            attachment: None,
+            prompt: Prompt { text, attachment: None },
+            base_settings: confinement::base_settings(self, &launch).await?,
             tree: launch.subject.as_ref().map(|subject| subject.tree.as_str()),
         };
         self.prepare(providers::job(&self.settings, &self.settings.provider(provider)?, order)).await?;

@@ -1,16 +1,15 @@
 //! Takes one dispatch from whatever stage its rows show to its end or a hold.
 
-use super::approval;
 use super::losses::{self, Loss};
 use super::session::{Flow, Halt, Session};
+use super::{approval, compare};
 use crate::documents::{ledger, spec};
 use crate::error::Result;
 use crate::failure::{ATTEMPTS_PER_GENERATION, Failure};
 use crate::history::detail::{Cost, Detail, HoldDetail, Settlement};
 use crate::history::dispatch::{Receipt, Stage};
 use crate::history::row::{Conclusion, Identity, Kind};
-use crate::reply::{Answers, Report};
-use crate::text::secrets::Secrets;
+use crate::reply::{Answers, Edits, Report};
 use crate::wit::{Caller, Correction, ErrorCode, Gate, HoldKind, OnTimeout, Role, Step};
 
 impl Session {
@@ -153,7 +152,7 @@ impl Session {
         let (stage, rejected) = (log.stage().cloned().unwrap_or(Stage::Due), log.subject.clone());
         let is_untouched = matches!(stage, Stage::Due | Stage::Failed { .. });
         let words = match &mut self.correction {
-            Correction::Answered(words) => Some(Secrets::default().mask(&std::mem::take(words))),
+            Correction::Answered(words) => Some(self.secrets.mask(&std::mem::take(words))),
             Correction::Agent | Correction::Author => None,
         };
         if words.is_some() {
@@ -211,12 +210,27 @@ impl Session {
             && (report.followup || self.spec().await?.is_some_and(|(_, text)| spec::recommends_followup(&text)));
         let advice = self.dispatch(identity.gate)?.advice();
         let byproduct = report.byproduct.clone();
+        let edits = self.edits_since_last_review(identity.gate).await?;
         let findings = self.history.gate(identity.gate).book.after_review(
             report,
             advice,
+            &edits,
             conclusion != Conclusion::ChangesRequested,
         );
         self.prepare_completion(identity, conclusion, Settlement { findings, followup, byproduct, cost })
+    }
+
+    async fn edits_since_last_review(&mut self, gate: Gate) -> Result<Edits> {
+        let carried = self.history.opening.iter().flat_map(|opening| &opening.reviewed).find(|(at, _)| *at == gate);
+        let before = self.history.gate(gate).subject.as_ref().or(carried.map(|(_, subject)| subject)).cloned();
+        let (Some(before), Some(now)) = (before, self.dispatch(gate)?.subject().cloned()) else {
+            return Ok(Edits::Unknown);
+        };
+        if before.spec_digest != now.spec_digest || self.history.gate(gate).book.open().next().is_none() {
+            return Ok(Edits::Unknown);
+        }
+        let listing = compare::listing(self, &before.tree, &now.tree).await?;
+        Ok(listing.map_or(Edits::Unknown, |listing| Edits::Of(listing.names().collect())))
     }
 
     /// The result goes on disk before the archive is touched, so a retry needs no new review.

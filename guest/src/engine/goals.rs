@@ -119,12 +119,12 @@ impl Session {
     }
 
     async fn run(&mut self, run: Run, pipeline_id: Option<String>) -> Flow<()> {
-        let Run { gates, correction, succession, occasion, done } = run;
+        let Run { gates, correction, succession, occasion, words, since, done } = run;
         let asked = if gates.is_empty() { self.planned_gates(false) } else { gates };
         let gates = Gate::ALL.iter().copied().filter(|gate| asked.contains(gate)).collect();
-        self.intent =
-            Intent { gates, author_corrects: correction != Correction::Agent, done, task: None, artifact: None };
-        (self.correction, self.occasion) = (correction, occasion);
+        let (author_corrects, words) = (correction != Correction::Agent, bounded(words, "prompt")?);
+        self.intent = Intent { gates, author_corrects, done, words, ..Intent::default() };
+        (self.correction, self.occasion, self.since) = (correction, occasion, since);
 
         if let Some(newer) = self.history.damage.clone().filter(|damage| damage.code == ErrorCode::HistoryTooNew) {
             return Err(newer.into());
@@ -200,8 +200,7 @@ impl Session {
         if artifact.as_deref().is_some_and(|path| !stays_inside(path) || self.settings.workspace.is_none()) {
             refuse!(ConfigurationInvalid, "the artifact must be a relative path inside the project");
         }
-        self.intent =
-            Intent { gates: Vec::new(), author_corrects: false, done, task: bounded(task, "task")?, artifact };
+        self.intent = Intent { done, task: bounded(task, "task")?, artifact, ..Intent::default() };
 
         let log = self.history.gate(gate);
         log.damage.clone().map_or(Ok(()), Err)?;

@@ -1,14 +1,16 @@
 //! Gets a result, or a failure, out of how a run ended.
 
+use std::collections::BTreeSet;
+
 use super::session::Session;
-use crate::change::stays_inside;
+use crate::change::{Change, stays_inside};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
+use crate::output::Format;
 use crate::prompt::Brief;
-use crate::reply::{Answers, Files, Hearing, Report, Unusable};
+use crate::reply::{Answers, Files, Hearing, Report, Texts, Unusable};
 use crate::text::counted;
-use crate::text::secrets::Secrets;
 use crate::wit::{Action, Ending, Reply, Source};
 
 /// What a run gave, or why it gave nothing.
@@ -25,7 +27,7 @@ pub const CORRECTION: Listener<Answers> = |hearing, artifact| hearing.correction
 
 impl Session {
     /// No ending means that the run died and left none.
-    pub async fn hear<T>(
+    pub async fn hear<T: Texts>(
         &mut self,
         launch: &Launch,
         brief: &Brief,
@@ -49,6 +51,13 @@ impl Session {
         let prompt = self.prompt(launch, brief).text;
         let root = self.settings.workspace.as_ref().map(|workspace| workspace.root.clone());
         let provider = self.settings.provider(&launch.route.provider)?;
+        // A mask could break a path or a verdict. A command's output is only quoted, so it stays masked.
+        let unmasked = ending.unmasked.as_ref().filter(|_| !matches!(provider.format(), Format::ExitCode));
+        let as_written = unmasked.map(|unmasked| {
+            self.secrets.learn(&unmasked.secrets);
+            let diagnostics = ending.diagnostics.clone();
+            Ending { reply: unmasked.reply.clone(), unmasked: None, reason: String::new(), diagnostics, ..*ending }
+        });
         let mut hearing = Hearing {
             gate: brief.gate,
             step: brief.step,
@@ -60,7 +69,7 @@ impl Session {
             change: brief.change.as_deref(),
             files: Files::new(root.as_deref(), &launch.token, brief.change.as_deref(), &provider),
             assigned: &brief.findings,
-            ending,
+            ending: as_written.as_ref().unwrap_or(ending),
         };
         let named = || hearing.context_file().filter(|_| !launch.role.edits() && root.is_some());
         let path = launch.artifact.clone().or_else(named).map(|path| path.trim_start_matches("./").to_owned());
@@ -77,14 +86,34 @@ impl Session {
                 listen(&hearing, None)
             }
         };
-        Ok(heard.map_err(|unusable| {
-            let (cause, reason) = match unusable {
-                Unusable::Malformed(reason) => (Cause::Malformed, reason),
-                Unusable::Decision(reason) => (Cause::Decision, reason),
-                Unusable::Failed(reason) => (Cause::Crash, reason),
-            };
-            failure.unwrap_or_else(|| Failure::new(cause, reason, self.now()))
-        }))
+        let (cause, reason) = match heard {
+            Ok(result) => return Ok(Ok(self.masked(result, brief.change.as_deref()).await)),
+            Err(Unusable::Malformed(reason)) => (Cause::Malformed, reason),
+            Err(Unusable::Decision(reason)) => (Cause::Decision, reason),
+            Err(Unusable::Failed(reason)) => (Cause::Crash, reason),
+        };
+        Ok(Err(failure.unwrap_or_else(|| Failure::new(cause, self.secrets.mask(&reason), self.now()))))
+    }
+
+    /// The path of a file that exists is no secret, whatever it resembles.
+    async fn masked<T: Texts>(&mut self, mut result: T, change: Option<&Change>) -> T {
+        let is_at_risk = |text: &String| self.secrets.mask(text) != *text;
+        if !result.texts().into_iter().any(|text| is_at_risk(text)) {
+            return result;
+        }
+        let changed = change.into_iter().flat_map(Change::files).map(|file| file.difference.path().name());
+        let mut spared: BTreeSet<_> = changed.filter(is_at_risk).collect();
+        let named: BTreeSet<_> = result.paths().into_iter().filter(|path| is_at_risk(path)).cloned().collect();
+        for path in &named - &spared {
+            let may_exist = self.settings.workspace.is_some() && stays_inside(&path);
+            if may_exist && matches!(self.ask(Action::Read((path.clone(), Source::Disk))).await, Reply::Content(_)) {
+                spared.insert(path);
+            }
+        }
+        for text in result.texts() {
+            *text = self.secrets.mask_sparing(text, &spared);
+        }
+        result
     }
 
     /// Tells the hearing which file each doubtful path names: the first of its readings that exists.
@@ -108,9 +137,9 @@ impl Session {
         };
         let why = match reply {
             Reply::Content(bytes) => {
-                let text = Secrets::default().mask(&String::from_utf8_lossy(&bytes));
+                let text = String::from_utf8_lossy(&bytes).into_owned();
                 if launch.isolated && launch.artifact.is_some() {
-                    self.write(path, text.clone()).await?;
+                    self.write(path, self.secrets.mask(&text)).await?;
                 }
                 return Ok(Ok(text));
             }

@@ -136,6 +136,7 @@ impl Session {
         let earlier = self.dispatch(lanes.identity.gate)?.lane(lanes.role, provider);
         let ordinal = earlier.map_or(0, |lane| lane.attempts);
         let route = earlier.map_or_else(|| self.settings.route(provider), |lane| Ok(lane.launch.route.clone()))?;
+        let slip = earlier.and_then(|lane| lane.result.as_ref()?.as_ref().err()?.slip());
         let is_alone = lanes.role == Role::Adjudicator;
         let launch = Launch {
             token: self.unguessable(),
@@ -151,9 +152,11 @@ impl Session {
             },
             left_out: if is_alone { for_a_row(self.left_out().await?) } else { Vec::new() },
             artifact: None,
+            slip,
             ..lanes.primary.clone()
         };
-        let prepared = match self.prepare(self.job(&launch, lanes.brief, ordinal)?).await {
+        let job = self.job(&launch, lanes.brief, ordinal).await?;
+        let prepared = match self.prepare(job).await {
             Err(Halt::Error(error)) => Err(Failure::new(Cause::Configuration, error.message, self.now())),
             result => result.map(Ok)?,
         };

@@ -1,6 +1,7 @@
 //! Notices when a corrector or a verify command destroys the user's work.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::slice::from_ref;
 
 use super::compare;
 use super::session::Session;
@@ -9,8 +10,16 @@ use crate::change::{ChangedFile, Difference, Omitted};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::for_a_row;
-use crate::text::some_of;
-use crate::wit::{EditKind, Moment};
+use crate::text::{sha256, some_of};
+use crate::wit::{EditKind, Moment, Omission, Source};
+
+/// A small change may be rewritten whole by an honest fix.
+const WIPED_LINES_MIN: u32 = 10;
+/// With fewer of its words left than this, a change is gone.
+const WIPED_PERCENT: usize = 10;
+/// A formatter keeps nearly all the words of an edit.
+const DISCARDED_PERCENT: usize = 50;
+const STAMP_DIGITS: usize = 4;
 
 /// What was destroyed, as the end of a sentence about whoever did it.
 pub struct Loss {
@@ -18,7 +27,7 @@ pub struct Loss {
     pub paths: Vec<String>,
 }
 
-/// A loss if no file of the change that `shown` had is left in `tree`. Any other file that has left it is named.
+/// A loss if nothing of the change that `shown` had is left in `tree`. Any other file that has left it is named.
 pub async fn wiped_change(session: &mut Session, base: &str, shown: &str, tree: &str) -> Result<Option<Loss>> {
     if shown == tree {
         return Ok(None);
@@ -35,20 +44,55 @@ pub async fn wiped_change(session: &mut Session, base: &str, shown: &str, tree: 
         after.included.iter().flat_map(Difference::versions).map(|it| &it.path).chain(moved).collect();
     let is_gone = |file: &&Difference| !file.versions().any(|version| remaining.contains(&version.path));
     let gone: Vec<_> = before.included.iter().filter(is_gone).map(|file| file.path().name()).collect();
-    if gone.is_empty() {
-        Ok(None)
-    } else if gone.len() < before.included.len() {
-        session.note(format!("No longer part of the change: {}.", some_of(&gone)));
-        Ok(None)
-    } else {
-        let reason = format!("it left nothing of the change: {}", some_of(&gone));
-        Ok(Some(Loss { reason, paths: edits.names().collect() }))
+    let is_rewritten = match (compare::change(session, base, shown).await?, compare::change(session, base, tree).await?)
+    {
+        (Some(was), Some(is)) => {
+            was.size().0 >= WIPED_LINES_MIN && percent_kept(was.files(), is.files()) < WIPED_PERCENT
+        }
+        _ => false,
+    };
+    if is_rewritten || (!gone.is_empty() && gone.len() == before.included.len()) {
+        let reason = format!("it left nothing of the change: {}", some_of(&before.names().collect::<Vec<_>>()));
+        return Ok(Some(Loss { reason, paths: edits.names().collect() }));
     }
+    if !gone.is_empty() {
+        session.note(format!("No longer part of the change: {}.", some_of(&gone)));
+    }
+    Ok(None)
+}
+
+/// How many of the words that some files added are still among those that others add.
+fn percent_kept(before: &[ChangedFile], after: &[ChangedFile]) -> usize {
+    fn words(files: &[ChangedFile]) -> BTreeSet<String> {
+        let written: BTreeSet<_> = files.iter().flat_map(|file| file.content.added_words()).collect();
+        written.into_iter().map(str::to_lowercase).collect()
+    }
+    let before = words(before);
+    (before.intersection(&words(after)).count() * 100).checked_div(before.len()).unwrap_or(100)
+}
+
+/// Marks each secret that is on disk only with what it holds now.
+pub async fn stamped(session: &mut Session, mut left_out: Vec<Omitted>) -> Vec<Omitted> {
+    for file in left_out.iter_mut().filter(|file| file.reason == Omission::Secret && file.is_only_copy()) {
+        file.stamp = stamp(session, &file.path).await;
+    }
+    left_out
+}
+
+async fn stamp(session: &mut Session, path: &str) -> Option<String> {
+    let contents = session.read(path, Source::Disk).await.ok()??;
+    Some(sha256(contents)[..STAMP_DIGITS].to_owned())
 }
 
 /// A loss if files are gone that no snapshot holds, or if their edits are.
 pub async fn deleted_withheld(session: &mut Session, tree: &str, left_out: &[Omitted]) -> Result<Option<Loss>> {
     let mut missing: Vec<_> = left_out.iter().filter(|file| file.is_only_copy()).collect();
+    let mut overwritten = Vec::new();
+    for file in missing.iter().filter(|file| file.stamp.is_some()) {
+        if stamp(session, &file.path).await.is_some_and(|now| Some(&now) != file.stamp.as_ref()) {
+            overwritten.push(file.path.clone());
+        }
+    }
     if missing.is_empty() {
         return Ok(None);
     }
@@ -67,14 +111,14 @@ pub async fn deleted_withheld(session: &mut Session, tree: &str, left_out: &[Omi
             session.snapshot(None, new_files).await?.withheld.into_iter().map(|edit| edit.path).collect();
         missing.retain(|file| file.edit != Some(EditKind::Added) || !ignored.contains(file.path.as_bytes()));
     }
-    let paths: Vec<_> = missing.into_iter().map(|file| file.path.clone()).collect();
+    let paths: BTreeSet<_> = missing.into_iter().map(|file| file.path.clone()).chain(overwritten).collect();
+    let paths = Vec::from_iter(paths);
     let reason =
-        format!("it deleted or reset files that were left out, and so are in no snapshot: {}", some_of(&paths));
+        format!("it deleted or overwrote files that were left out, and so are in no snapshot: {}", some_of(&paths));
     Ok((!paths.is_empty()).then_some(Loss { reason, paths }))
 }
 
 /// A loss if a file has lost its uncommitted edits, unless they were the commands' own `output`.
-/// A formatter keeps the words of an edit.
 pub async fn discarded_edits(
     session: &mut Session,
     before: &Present,
@@ -93,10 +137,8 @@ pub async fn discarded_edits(
     }
     let left: BTreeMap<_, _> = edits[1].files().iter().map(|file| (file.difference.path(), file)).collect();
     let is_discarded = |file: &&ChangedFile| {
-        let words: BTreeSet<_> = file.content.added_words().map(str::to_lowercase).collect();
-        left.get(file.difference.path()).is_none_or(|left| {
-            !words.is_empty() && !left.content.added_words().any(|word| words.contains(&word.to_lowercase()))
-        })
+        let left = left.get(file.difference.path());
+        left.is_none_or(|left| percent_kept(from_ref(file), from_ref(left)) <= DISCARDED_PERCENT)
     };
     let paths: Vec<_> =
         edits[0].files().iter().filter(is_discarded).map(|file| file.difference.path().name()).collect();

@@ -10,6 +10,7 @@ mod attempt;
 mod base;
 mod briefing;
 mod compare;
+mod confinement;
 mod coroutine;
 mod errand;
 mod fence;
@@ -24,8 +25,10 @@ mod losses;
 mod opening;
 mod operator;
 mod salvage;
+mod sandbox;
 mod session;
 mod status;
+mod succession;
 mod tree;
 mod trust;
 mod verify;
@@ -37,6 +40,7 @@ use crate::error::{Result, refuse};
 use crate::history::History;
 use crate::history::row::Identity;
 use crate::names::normal_plan;
+use crate::text::secrets::Secrets;
 use crate::wit::{
     self, Admission, ArchiveItem, Error, ErrorCode, Event, Gate, Moment, Provenance, Reply, Request, Step, Turn,
 };
@@ -98,7 +102,7 @@ impl Plan {
     }
 
     pub fn begin(&mut self, request: Request) -> Result<()> {
-        let Request { goal, settings, caller, context, branch, seed } = request;
+        let Request { goal, settings, caller, context, branch, seed, environment } = request;
         if !self.history.as_ref().ok_or_else(busy)?.sealed {
             refuse!(OutOfOrder, "`seal` comes before `begin`");
         } else if seed.len() < SEED_BYTES_MIN {
@@ -106,7 +110,8 @@ impl Plan {
         }
         let history = self.history.take().ok_or_else(busy)?;
         self.session = Some(Coroutine::new(|port| async move {
-            let mut session = Session::new(port, history, settings.in_lower_case(), caller, &seed);
+            let mut session =
+                Session::new(port, history, settings.in_lower_case(), caller, Secrets::of(environment), &seed);
             let result = session.pursue(goal, context, branch).await;
             session.finish(result)
         }));

@@ -127,7 +127,7 @@ impl Session {
         {
             Reply::Located(commit) => commit,
             Reply::Failed(reason) => {
-                return Ok(self.give_up_salvage(identity, crate::text::secrets::Secrets::default().mask(&reason))?);
+                return Ok(self.give_up_salvage(identity, self.secrets.mask(&reason))?);
             }
             other => return Err(failed(other).into()),
         };

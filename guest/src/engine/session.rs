@@ -11,6 +11,7 @@ use crate::history::History;
 use crate::history::detail::{Detail, Intent};
 use crate::history::dispatch::Dispatch;
 use crate::history::row::{Identity, Kind, Metadata, NewRow};
+use crate::text::secrets::Secrets;
 use crate::text::{one_line, sha256};
 use crate::wit::{
     Action, Caller, Correction, Error, ErrorCode, Forecast, Gate, Moment, Outcome, Reply, Settings, Turn,
@@ -43,6 +44,9 @@ pub struct Session {
     pub intent: Intent,
     pub correction: Correction,
     pub occasion: Option<String>,
+    /// The last commit when the person's agent began.
+    pub since: Option<String>,
+    pub secrets: Secrets,
     /// The tree as last seen. Any action that lets time pass or writes files forgets it.
     pub present: Option<Present>,
     /// The plan's base, and the last commit that it was worked out for.
@@ -59,7 +63,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(port: Rc<Port>, history: History, settings: Settings, caller: Caller, seed: &[u8]) -> Self {
+    pub fn new(
+        port: Rc<Port>,
+        history: History,
+        settings: Settings,
+        caller: Caller,
+        secrets: Secrets,
+        seed: &[u8],
+    ) -> Self {
         Self {
             history,
             settings,
@@ -68,6 +79,8 @@ impl Session {
             intent: Intent::default(),
             correction: Correction::Agent,
             occasion: None,
+            since: None,
+            secrets,
             present: None,
             sees_leftovers: false,
             base: None,

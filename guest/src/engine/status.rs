@@ -9,6 +9,7 @@ use crate::history::dispatch::Stage;
 use crate::history::gate::{GateEnding, GateLog};
 use crate::history::row::{Conclusion, Identity};
 use crate::reply::Finding;
+use crate::text::some_of;
 use crate::wit::{Caller, Gate, GateReport, Hold, HoldKind, Outcome, Role, Status, Step};
 use crate::words::Word;
 
@@ -117,13 +118,17 @@ impl Session {
                 outcome.status = Status::Stale;
             }
         }
-        let is_current = outcome.status == Status::Approved && outcome.gates.iter().all(|gate| !gate.outdated);
-        outcome.mergeable =
-            is_current && self.lacks_gate().is_none() && self.has_subjects() && self.may_merge().await?;
+        outcome.mergeable = self.is_wholly_approved(&outcome) && self.may_merge().await?;
         if self.has_subjects() {
             outcome.left_out = self.left_out().await?.iter().map(Omitted::view).collect();
         }
         Ok(Outcome { notes: self.notes.clone(), ..outcome })
+    }
+
+    /// Whether every gate has approved the very change that is here.
+    pub fn is_wholly_approved(&self, outcome: &Outcome) -> bool {
+        let is_current = outcome.status == Status::Approved && outcome.gates.iter().all(|gate| !gate.outdated);
+        is_current && self.lacks_gate().is_none() && self.has_subjects()
     }
 
     /// What can stand against an approval of the very change that is here.
@@ -132,7 +137,12 @@ impl Session {
         let obstacle = if let Some(path) = trust::untrusted_configuration(self).await? {
             format!("The check fails until a person agrees to {path}, which this branch's commits add or alter.")
         } else if !approval::uncorrected_in_commits(self, &now.tree).await?.is_empty() {
-            "The correction is not committed, so the check fails: a push would ship what was rejected.".to_owned()
+            "The correction is not committed, so the check fails: a push would ship the commits without it.".to_owned()
+        } else if let unseen @ [_, ..] = &approval::unseen_in_commits(self).await?[..] {
+            format!(
+                "The check fails until you commit {}: the last commit has a version that no review saw.",
+                some_of(unseen)
+            )
         } else {
             return Ok(true);
         };

@@ -5,6 +5,7 @@ use super::{base, compare};
 use crate::change::Difference;
 use crate::change::base::{configured, is_usual};
 use crate::error::{Result, refuse};
+use crate::text::sha256;
 use crate::wit::{ErrorCode, Source};
 
 pub async fn require_trusted_configuration(session: &mut Session) -> Result<()> {
@@ -37,6 +38,11 @@ pub async fn untrusted_configuration(session: &mut Session) -> Result<Option<Str
             None => return Ok(None),
         },
     };
+    if let Some(path) = configuration.borrowed
+        && !is_on_base_branch(session, &path, &head, &configuration.digest).await?
+    {
+        return Ok(Some(format!("{path} (in the main worktree)")));
+    }
     let Some(bases) = independent_bases(session, &head).await? else {
         // Nothing shows where the branch's own commits begin, so any of them may have brought it.
         for path in configuration.paths {
@@ -55,6 +61,16 @@ pub async fn untrusted_configuration(session: &mut Session) -> Result<Option<Str
         }
     }
     Ok(None)
+}
+
+/// Whether a copy of the repository's own base branch has this very text.
+async fn is_on_base_branch(session: &mut Session, path: &str, head: &str, digest: &str) -> Result<bool> {
+    for revision in base::branch(session, head, None).await.map(|base| base.revisions).unwrap_or_default() {
+        if session.read(path, Source::Tree(revision)).await?.is_some_and(|text| sha256(text) == digest) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The plan's base and, if the settings name an unusual one, the repository's own: a branch could

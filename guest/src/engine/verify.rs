@@ -8,11 +8,12 @@ use super::session::{Flow, Halt, Session};
 use crate::history::detail::{Detail, Route, Verification};
 use crate::history::for_a_row;
 use crate::history::row::{Identity, Kind};
+use crate::output::Format;
+use crate::prompt::Prompt;
 use crate::providers::{self, Order};
 use crate::reply::{Finding, VERIFY, tool_output};
-use crate::text::secrets::Secrets;
 use crate::text::sha256;
-use crate::wit::{Action, EndingClass, ErrorCode, Format, Gate, OnTimeout, Provider, Role, Severity, Step, Stop};
+use crate::wit::{Action, EndingClass, ErrorCode, Gate, OnTimeout, Provider, Role, Severity, Step, Stop};
 
 /// The files that the commands have written.
 #[derive(Default)]
@@ -75,6 +76,8 @@ impl Session {
 
     async fn run_commands(&mut self, identity: &Identity, output: &mut Output) -> Flow<Pass> {
         let before = self.present().await?;
+        let withheld =
+            losses::stamped(self, before.as_ref().map_or(Vec::new(), |before| before.withheld.to_vec())).await;
         let failures = self.failures(identity, before.as_ref().map(|before| before.tree.as_str())).await;
         // Commands that were stopped halfway may have done their harm already.
         let (Some(before), Some(after)) = (before, self.present().await?) else {
@@ -85,7 +88,7 @@ impl Session {
         if !self.settings.is_isolated() {
             let discarded = losses::discarded_edits(self, &before, &own).await?;
             let wiped = losses::wiped_change(self, &before.base.commit, &before.tree, &after.tree).await?;
-            let deleted = losses::deleted_withheld(self, &before.tree, &before.withheld).await?;
+            let deleted = losses::deleted_withheld(self, &before.tree, &withheld).await?;
             if let Some(loss) = Loss::and(wiped.or(discarded), deleted) {
                 self.hold_for_loss(identity, "A verify command", loss, &before.tree)?;
                 return Ok(Pass::Held);
@@ -117,7 +120,7 @@ impl Session {
             name: VERIFY.to_owned(),
             command: ["sh", "-c", command].map(str::to_owned).into(),
             args: Vec::new(),
-            format: Some(Format::ExitCode),
+            format: Some(Format::ExitCode.name().to_owned()),
             model: None,
             shell: false,
         };
@@ -129,9 +132,9 @@ impl Session {
             place: Some((identity.gate, identity.step)),
             ordinal: 0,
             limits: self.settings.verify_limits(),
-            prompt: String::new(),
-            attachment: None,
+            prompt: Prompt::default(),
             tree,
+            base_settings: None,
         };
         self.prepare(providers::job(&self.settings, &shell, order)).await?;
         if let Err(failure) = self.start(&token, Role::Verifier, tree.map(str::to_owned)).await {
@@ -155,7 +158,7 @@ impl Session {
             (EndingClass::Completed, code) => format!("it exited with code {}", code.unwrap_or(-1)),
             _ => ending.reason.clone(),
         };
-        let title = format!("The verify command fails: {}", Secrets::default().mask(command));
+        let title = format!("The verify command fails: {}", self.secrets.mask(command));
         Ok(Some(Finding::new(
             identity.gate,
             VERIFY,

@@ -35,6 +35,9 @@ pub struct Opening {
     /// What the predecessors left open, and what each gate last approved.
     pub carried: Vec<Finding>,
     pub approved: Vec<(Gate, Subject)>,
+    /// What each gate of the predecessor last reviewed.
+    #[serde(default)]
+    pub reviewed: Vec<(Gate, Subject)>,
     pub byproducts: Vec<String>,
     /// Trees that the predecessors rejected, and whose correction was not committed.
     #[serde(default)]
@@ -90,6 +93,9 @@ pub struct Launch {
     pub read_only: bool,
     pub isolated: bool,
     pub occasion: Option<String>,
+    /// What was wrong with the form of the last attempt's reply.
+    #[serde(default)]
+    pub slip: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
@@ -140,6 +146,9 @@ pub struct Intent {
     pub author_corrects: bool,
     pub done: bool,
     pub task: Option<String>,
+    /// What the person last asked the author for.
+    #[serde(default)]
+    pub words: Option<String>,
     pub artifact: Option<String>,
 }
 

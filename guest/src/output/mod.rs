@@ -3,25 +3,22 @@
 //! Structure comes first and wording last. Only error fields and the error channel are ever
 //! matched against wording: an answer or a tool's output can quote any error.
 
-mod claude;
-mod codex;
-mod gemini;
-mod opencode;
-mod pi;
+mod format;
 mod problem;
 mod reading;
 mod reset;
 mod tail;
 
-use self::problem::Problem;
-use self::reading::Reading;
+pub use self::format::{Format, Stream, formats};
+pub use self::problem::Problem;
+pub use self::reading::{Reading, has_marker};
 use self::tail::Tail;
 use crate::clock::duration;
 use crate::failure::{Failure, WAIT_MS_DEFAULT};
 use crate::reply::{BLOCK_MARK, routing};
 use crate::text::secrets::Secrets;
 use crate::text::{Lines, one_line, printable};
-use crate::wit::{Channel, Ending, EndingClass, Exit, Format, Limits, Moment, Progress, Stop};
+use crate::wit::{Channel, Ending, EndingClass, Exit, Limits, Moment, Progress, Stop, Unmasked};
 
 /// Longer lines are tool results. A model's whole answer is far shorter.
 const LINE_BYTES_MAX: usize = 4 << 20;
@@ -36,30 +33,10 @@ const LINGER_MS: u64 = 3000;
 /// How long a CLI may stay silent after it reported a spent quota.
 const FATAL_SILENCE_MS: u64 = 5000;
 
-impl Format {
-    pub(crate) fn is_stream(self) -> bool {
-        self.event_reader().is_some()
-    }
-
-    /// Whether a model is behind it, and not a linter or a test suite.
-    pub(crate) fn is_agent(self) -> bool {
-        !matches!(self, Self::Sarif | Self::ExitCode)
-    }
-
-    fn event_reader(self) -> Option<fn(&[u8], &mut Reading)> {
-        match self {
-            Self::Claude => Some(claude::read),
-            Self::Codex => Some(codex::read),
-            Self::Pi => Some(pi::read),
-            Self::Gemini => Some(gemini::read),
-            Self::Opencode => Some(opencode::read),
-            Self::Text | Self::Sarif | Self::ExitCode => None,
-        }
-    }
-}
-
 pub struct Transcript {
     format: Format,
+    /// Why the format that was asked for is none.
+    unknown_format: Option<String>,
     limits: Limits,
     fixed_model: bool,
     secrets: Secrets,
@@ -74,14 +51,17 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(format: Format, limits: Limits, fixed_model: bool, environment: Vec<(String, String)>) -> Self {
+    pub fn new(format: &str, limits: Limits, fixed_model: bool, environment: Vec<(String, String)>) -> Self {
+        let (format, unknown_format) =
+            Format::named(format).map_or_else(|why| (Format::Text, Some(why)), |it| (it, None));
         Self {
             format,
+            unknown_format,
             limits,
             fixed_model,
             secrets: Secrets::of(environment),
             lines: Lines::new(LINE_BYTES_MAX),
-            reading: Reading::new(if format == Format::Sarif { SARIF_BYTES_MAX } else { REPLY_BYTES_MAX }),
+            reading: Reading::new(if matches!(format, Format::Sarif) { SARIF_BYTES_MAX } else { REPLY_BYTES_MAX }),
             stderr: Tail::new(DIAGNOSTICS_BYTES_MAX),
             spoke: None,
             last_speaker: Channel::Stdout,
@@ -92,10 +72,10 @@ impl Transcript {
 
     pub fn feed(&mut self, channel: Channel, bytes: &[u8]) {
         self.spoke = Some(channel);
-        match (channel, self.format.event_reader()) {
+        match (channel, self.format.stream()) {
             (Channel::Stderr, _) => self.stderr.push(bytes),
             (Channel::Stdout, None) => self.reading.reply.push(bytes),
-            (Channel::Stdout, Some(read)) => self.lines.push(bytes, |line| self.reading.line(line, read)),
+            (Channel::Stdout, Some(stream)) => self.lines.push(bytes, |line| self.reading.line(line, stream.read)),
         }
     }
 
@@ -142,14 +122,15 @@ impl Transcript {
     }
 
     pub fn finish(&mut self, exit: Exit, now: Moment) -> Ending {
-        if let Some(read) = self.format.event_reader() {
-            self.lines.flush(|line| self.reading.line(line, read));
+        if let Some(stream) = self.format.stream() {
+            self.lines.flush(|line| self.reading.line(line, stream.read));
         }
         let reply = self.reading.reply.text();
         let problem = match self.format {
+            _ if let Some(why) = &self.unknown_format => Some(Problem::new(EndingClass::Configuration, why)),
             Format::Text => self.text_problem(exit, &reply),
             Format::Sarif | Format::ExitCode => self.tool_problem(exit),
-            _ => self.stream_problem(exit, &reply),
+            Format::Stream(agent) => self.stream_problem(&agent.stream, exit, &reply),
         };
         let has_lost_findings =
             self.format.is_agent() && self.reading.reply.has_lost_block() && !reply.contains(BLOCK_MARK);
@@ -158,6 +139,7 @@ impl Transcript {
                 .then(|| Problem::new(EndingClass::IncompleteStream, "more than 2 MiB of text followed its findings"))
         });
         let is_limit = |problem: &&Problem| matches!(problem.class, EndingClass::RateLimit | EndingClass::Quota);
+        let masked = self.secrets.mask(&reply);
         let mut ending = Ending {
             class: problem.as_ref().map_or(EndingClass::Completed, |problem| problem.class),
             reason: problem
@@ -166,7 +148,8 @@ impl Transcript {
                 .unwrap_or_default(),
             retry: false,
             reset_at: problem.as_ref().filter(is_limit).and_then(|problem| self.reset_at(problem, now)),
-            reply: self.secrets.mask(&reply),
+            unmasked: (masked != reply).then(|| Unmasked { secrets: self.secrets.values_in(&reply), reply }),
+            reply: masked,
             diagnostics: self.secrets.mask(&printable(&self.stderr.text())),
             exit_code: exit.code,
             stop: exit.stop.or(self.reading.over_budget.then_some(Stop::OverBudget)),
@@ -181,10 +164,11 @@ impl Transcript {
 
     fn reset_at(&self, problem: &Problem, now: Moment) -> Option<u64> {
         let after_wait = problem.wait_ms.map(|wait_ms| now.unix_ms.saturating_add(wait_ms));
-        self.reading.reset_at.or(after_wait).or_else(|| reset::stated_in(&problem.message, now))
+        let slack_ms = self.format.stream().map_or(0, |stream| stream.clock_slack_ms);
+        self.reading.reset_at.or(after_wait).or_else(|| reset::stated_in(&problem.message, now, slack_ms))
     }
 
-    fn stream_problem(&self, exit: Exit, reply: &str) -> Option<Problem> {
+    fn stream_problem(&self, stream: &Stream, exit: Exit, reply: &str) -> Option<Problem> {
         let reading = &self.reading;
         let reported = match (exit.stop, &reading.model_switch) {
             (Some(Stop::Fault), Some(switch)) => Some(switch.clone()),
@@ -192,7 +176,7 @@ impl Transcript {
         };
         if let Some(problem) = reported {
             let is_ours = problem.class == EndingClass::Killed;
-            let problem = if self.format == Format::Gemini { gemini::refine(problem, exit.code) } else { problem };
+            let problem = (stream.refine)(problem, exit.code);
             return Some(self.interruption(exit).filter(|_| is_ours).unwrap_or(problem));
         }
         if reading.ended {
@@ -208,7 +192,7 @@ impl Transcript {
             } else if reading.started {
                 Problem { class: EndingClass::IncompleteStream, ..self.bad_exit(exit) }
             } else {
-                let by_code = if self.format == Format::Gemini { gemini::startup_class(exit.code) } else { None };
+                let by_code = (stream.startup_class)(exit.code);
                 Problem::at_startup(&self.stderr.text(), by_code).unwrap_or_else(|| self.bad_exit(exit))
             })
         })
@@ -230,7 +214,7 @@ impl Transcript {
     fn tool_problem(&self, exit: Exit) -> Option<Problem> {
         self.interruption(exit).or_else(|| match exit.code {
             Some(126 | 127) => Some(self.bad_exit(exit)),
-            _ if self.format == Format::Sarif && self.reading.reply.is_cut() => {
+            _ if matches!(self.format, Format::Sarif) && self.reading.reply.is_cut() => {
                 Some(Problem::new(EndingClass::InputTooLarge, "its SARIF report is larger than 24 MiB"))
             }
             _ => None,

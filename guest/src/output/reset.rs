@@ -12,7 +12,8 @@ const WAIT_MARKERS: &[&str] =
 const TIME_MARKERS: &[&str] = &["resets", "reset at", "reset on", "again at", "again on", "access on"];
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-pub fn stated_in(message: &str, now: Moment) -> Option<u64> {
+/// `slack_ms` is added to a time of day.
+pub fn stated_in(message: &str, now: Moment, slack_ms: u64) -> Option<u64> {
     let message = message.to_ascii_lowercase();
     let after = |marker: &&str| Some(message.split_once(marker)?.1);
     let waited = WAIT_MARKERS.iter().filter_map(after).find_map(wait_ms);
@@ -20,7 +21,7 @@ pub fn stated_in(message: &str, now: Moment) -> Option<u64> {
     waited
         .map(|wait_ms| now.unix_ms.saturating_add(wait_ms))
         .or_else(unix_seconds)
-        .or_else(|| TIME_MARKERS.iter().filter_map(after).find_map(|text| time(text, now)))
+        .or_else(|| TIME_MARKERS.iter().filter_map(after).find_map(|text| Some(time(text, now)? + slack_ms)))
 }
 
 /// The number in thousandths, and the text after it.

@@ -11,6 +11,28 @@ use crate::wit::FindingState;
 /// The prose of a correction is copied to each finding that has no answer of its own.
 const GENERAL_ANSWERS_CHARS_MAX: usize = 200_000;
 
+/// The files that changed between two reviews.
+pub enum Edits {
+    Unknown,
+    Of(BTreeSet<String>),
+}
+
+impl Edits {
+    /// Whether an edit may be what settled a finding. A fix in another file counts if the reviewer confirms it.
+    fn explain(&self, finding: &Finding, is_confirmed: bool) -> bool {
+        let Self::Of(edited) = self else { return true };
+        // A command that passes now has not changed its mind.
+        if finding.source == VERIFY {
+            return true;
+        }
+        let affected = finding.pidex.iter().flat_map(|fields| &fields.affected);
+        match &finding.file {
+            Some(file) if !is_confirmed => affected.chain([file]).any(|file| edited.contains(file)),
+            _ => !edited.is_empty(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Book {
     findings: Vec<Finding>,
@@ -39,7 +61,7 @@ impl Book {
     }
 
     /// The findings that a review raises or changes. If it ends the gate, none stays open.
-    pub fn after_review(&self, report: Report, advice: Vec<Finding>, ends_gate: bool) -> Vec<Finding> {
+    pub fn after_review(&self, report: Report, advice: Vec<Finding>, edits: &Edits, ends_gate: bool) -> Vec<Finding> {
         let mut raised = report.findings;
         let words = |finding: &Finding| format!("{}\n{}", place(finding), finding.line.unwrap_or(0));
         let mut said: BTreeSet<_> = raised.iter().map(words).collect();
@@ -72,7 +94,7 @@ impl Book {
             let state = match old.state {
                 FindingState::Advice if !is_settled => FindingState::Advice,
                 _ if report.vague && !is_settled && old.source != VERIFY => FindingState::Active,
-                _ if old.disputed => FindingState::Withdrawn,
+                _ if old.disputed || !edits.explain(old, is_settled) => FindingState::Withdrawn,
                 _ => FindingState::Fixed,
             };
             changed.push(Finding { state, ..old.clone() });
@@ -122,7 +144,7 @@ impl Book {
     fn without_review(&self, findings: Vec<Finding>, mut advice: Vec<Finding>, ends_gate: bool) -> Vec<Finding> {
         let mut places = Places::of(&findings);
         advice.retain(|finding| places.take(finding).is_none());
-        self.after_review(Report { findings, ..Report::default() }, advice, ends_gate)
+        self.after_review(Report { findings, ..Report::default() }, advice, &Edits::Unknown, ends_gate)
     }
 
     /// For each raised finding, the known one that it repeats: by its place and title, else by the

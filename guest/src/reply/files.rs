@@ -6,8 +6,9 @@ use percent_encoding::percent_decode_str;
 
 use crate::change::Change;
 use crate::change::stays_inside;
+use crate::output::Format;
 use crate::text::{clip, one_line};
-use crate::wit::{Format, Provider};
+use crate::wit::Provider;
 
 const PATH_CHARS_MAX: usize = 500;
 /// Each is one more question to the host for every path that is not found sooner.
@@ -32,7 +33,7 @@ impl Files {
             change.into_iter().flat_map(Change::files).map(|file| file.difference.path().name()).collect();
         paths.sort_unstable();
         let mut folders = Vec::new();
-        if provider.format() == Format::Sarif {
+        if matches!(provider.format(), Format::Sarif) {
             folders
                 .extend(entered_folders(&provider.command).into_iter().chain(folders_above(&paths)).take(READINGS_MAX));
         }

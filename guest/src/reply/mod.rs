@@ -7,6 +7,7 @@ mod echoes;
 mod fenced;
 mod files;
 mod finding;
+mod masking;
 mod payload;
 mod punctuation;
 mod raised;
@@ -20,17 +21,19 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::answers::{Answer, Answers};
-pub use self::book::Book;
+pub use self::book::{Book, Edits};
 use self::echoes::Echoes;
 pub use self::fenced::BLOCK_MARK;
 pub use self::files::Files;
 pub use self::finding::{Finding, PidexFields, location};
+pub use self::masking::Texts;
 use self::payload::Payload;
 use self::routing::Routing;
 pub use self::severity::severity;
 use crate::change::Change;
+use crate::output::Format;
 use crate::text::{last_bytes, one_line, printable};
-use crate::wit::{Ending, FindingState, Format, Gate, Role, Severity, Step};
+use crate::wit::{Ending, FindingState, Gate, Role, Severity, Step};
 
 /// Far above any real review. Past them a report is refused whole, never cut.
 const FINDINGS_MAX: usize = 5000;

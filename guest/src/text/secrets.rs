@@ -2,10 +2,14 @@
 //!
 //! A mask never swallows a quote or half of an escape, so JSON stays JSON.
 
+use std::collections::BTreeSet;
+
 pub const MASK: &str = "[masked]";
 
 /// A shorter value, such as `true`, would mask ordinary words.
 const KNOWN_VALUE_BYTES_MIN: usize = 8;
+const CUT_VALUE_BYTES_MIN: usize = 4;
+const KEY_LINE_BYTES_MIN: usize = 32;
 const PREFIXED_KEY_BYTES_MIN: usize = 16;
 
 const SECRET_NAMES: &[&str] = &["key", "token", "secret", "password", "passwd", "credential", "credentials"];
@@ -57,13 +61,53 @@ impl Secrets {
         Self { values: environment.into_iter().filter(is_secret).map(|(_, value)| value).collect() }
     }
 
+    /// The known values that this text holds.
+    pub fn values_in(&self, text: &str) -> Vec<String> {
+        self.values.iter().filter(|value| text.contains(*value)).cloned().collect()
+    }
+
+    pub fn learn(&mut self, values: &[String]) {
+        self.values.extend(values.iter().filter(|value| value.len() >= KNOWN_VALUE_BYTES_MIN).cloned());
+    }
+
+    /// Leaves these paths as they are, wherever they stand by themselves.
+    pub fn mask_sparing(&self, text: &str, paths: &BTreeSet<String>) -> String {
+        let is_path_char = |c: char| !c.is_whitespace() && !"\"'`()[]<>,;:".contains(c);
+        if paths.contains(text) {
+            return text.to_owned();
+        }
+        let (mut masked, mut pending) = (String::new(), String::new());
+        for piece in text.split_inclusive(|c| !is_path_char(c)) {
+            let word = piece.trim_end_matches(|c| !is_path_char(c)).trim_end_matches('.');
+            if paths.contains(word) {
+                masked.extend([&self.mask(&std::mem::take(&mut pending)), piece]);
+            } else {
+                pending.push_str(piece);
+            }
+        }
+        masked + &self.mask(&pending)
+    }
+
     pub fn mask(&self, text: &str) -> String {
         // A colour may start in the middle of a key. Text with no secret keeps its colours.
         let plain = COLOUR_STARTS.into_iter().fold(text.to_owned(), |text, start| without_colours(&text, start));
-        let masked = self.values.iter().fold(mask_private_keys(&plain), |text, value| text.replace(value, MASK));
+        let masked = self.values.iter().fold(mask_private_keys(&plain), |text, value| mask_value(&text, value));
         let masked = mask_words(&mask_url_passwords(&masked));
         if masked == plain { text.to_owned() } else { masked }
     }
+}
+
+/// Also where the text was cut short in the middle of the value.
+fn mask_value(text: &str, value: &str) -> String {
+    let mask_start = |piece: &str| {
+        let before_cut = piece.strip_suffix('…')?;
+        let starts = value.char_indices().rev().map(|(end, _)| &value[..end]);
+        let kept =
+            starts.filter(|start| start.len() >= CUT_VALUE_BYTES_MIN).find_map(|it| before_cut.strip_suffix(it))?;
+        Some(format!("{kept}{MASK}…"))
+    };
+    let text = text.replace(value, MASK);
+    text.split_inclusive('…').map(|piece| mask_start(piece).unwrap_or_else(|| piece.to_owned())).collect()
 }
 
 /// Masks only what is surely a key. A looser rule would hide code from its review.
@@ -72,11 +116,16 @@ pub fn mask_keys_in_patch(patch: &str) -> String {
         |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
     let mut masked = String::with_capacity(patch.len());
     let mut in_private_key = false;
-    for line in patch.split_inclusive('\n') {
+    let mut lines = patch.split_inclusive('\n').peekable();
+    while let Some(line) = lines.next() {
         let (mark, text) = line.split_at_checked(1).unwrap_or(("", line));
         // Source code may hold a key as one string on each line.
         let bare = text.trim_matches([' ', '\t', '\r', '\n', '"', '\'', ',', '+', '\\']).trim_end_matches("\\n");
-        if in_private_key && is_base64(bare) {
+        // Only its last line is short. Any other short word may be code.
+        let is_last = in_private_key
+            && lines.peek().is_some_and(|next| next.contains("-----END"))
+            && masked.trim_end().ends_with(MASK);
+        if in_private_key && is_base64(bare) && (bare.len() >= KEY_LINE_BYTES_MIN || is_last) {
             masked.extend([mark, MASK, "\n"]);
             continue;
         }
@@ -128,7 +177,7 @@ fn mask_private_keys(mut text: &str) -> String {
         let body_end = after.find(|c: char| !(c.is_ascii_alphanumeric() || "+/=\\\r\n\t ".contains(c)));
         let body = after[..body_end.unwrap_or(after.len())].trim_end_matches('\\');
         // Prose that merely names the header has no long run of base64.
-        let is_key = body.split([' ', '\n', '\\']).any(|run| run.len() >= 32);
+        let is_key = body.split([' ', '\n', '\\']).any(|run| run.len() >= KEY_LINE_BYTES_MIN);
         out.push_str(if is_key { MASK } else { body });
         text = &after[body.len()..];
     }

@@ -92,7 +92,7 @@ fn no_review_starts_in_the_middle_of_a_merge() {
 fn configured(committed: Option<&str>) -> Story {
     let mut story = Story::on_branch();
     story.workspace().configuration =
-        Configuration { paths: names(&[CONFIG]), digest: "new".to_owned(), agreed: false };
+        Configuration { paths: names(&[CONFIG]), borrowed: None, digest: "new".to_owned(), agreed: false };
     story.world.write(CODE, "old");
     story.world.rebase(CONFIG, "the base's");
     story.world.write(CODE, "new");

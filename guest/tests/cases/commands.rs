@@ -1,7 +1,5 @@
 //! Settings, and the jobs that they lead to.
 
-use review_budget_guest::built_in_providers;
-
 use crate::prelude::*;
 
 fn built_in(name: &str) -> Provider {
@@ -27,28 +25,28 @@ fn jobs(provider: Provider, adjust: fn(&mut Story)) -> [Job; 2] {
 #[test]
 fn a_built_in_reviewer_only_reads_and_a_corrector_gets_a_shell_only_if_asked() {
     let mut lines = Vec::new();
-    for name in built_in_providers() {
+    for Agent { name, .. } in review_budget_guest::built_in() {
         let [reviewer, corrector] = jobs(built_in(&name), |_| {});
         let [same_reviewer, with_shell] = jobs(Provider { shell: true, ..built_in(&name) }, |_| {});
         assert_eq!(command_line(&same_reviewer), command_line(&reviewer));
         lines.extend([reviewer, corrector, with_shell].iter().map(command_line));
     }
     assert_snapshot!(lines.join("\n"), @r#"
-    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"reviewer"}} --permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user
-    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"corrector"}} --permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write --setting-sources user
-    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"corrector"}} --permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write,Bash --allowedTools Bash
-    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="reviewer" --sandbox read-only -
-    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="corrector" --sandbox workspace-write -
-    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="corrector" --sandbox danger-full-access -
-    pi -p --mode json --no-session --no-extensions --tools read,grep,find,ls
-    pi -p --mode json --no-session --no-extensions --tools read,grep,find,ls,edit,write
-    pi -p --mode json --no-session --no-extensions --tools read,grep,find,ls,edit,write,bash
-    gemini --output-format stream-json --skip-trust --approval-mode default
-    gemini --output-format stream-json --skip-trust --approval-mode auto_edit
-    gemini --output-format stream-json --skip-trust --approval-mode yolo
-    OPENCODE_PERMISSION={"edit":"deny","bash":"deny","webfetch":"deny"} opencode run --format json --title review-budget --print-logs --log-level ERROR
-    OPENCODE_PERMISSION={"edit":"allow","bash":"deny","webfetch":"deny"} opencode run --format json --title review-budget --print-logs --log-level ERROR
-    OPENCODE_PERMISSION={"edit":"allow","bash":"allow","webfetch":"deny"} opencode run --format json --title review-budget --print-logs --log-level ERROR
+    CLAUDE_CODE_DISABLE_ATTACHMENTS=1 CLAUDE_CODE_DISABLE_CLAUDE_MDS=1 CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"reviewer"},"permissions":{"deny":[]}} --permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user,local
+    CLAUDE_CODE_DISABLE_ATTACHMENTS=1 CLAUDE_CODE_DISABLE_CLAUDE_MDS=1 CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"corrector"},"permissions":{"deny":[]}} --permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write --setting-sources user,local
+    CLAUDE_CODE_DISABLE_ATTACHMENTS=1 CLAUDE_CODE_DISABLE_CLAUDE_MDS=1 CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"corrector"},"permissions":{"deny":[]}} --permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write,Bash --allowedTools Bash --setting-sources user,local
+    codex exec --json --ephemeral --skip-git-repo-check --ignore-rules -c features.unbounded_connection_retries=false -c features.hooks=false -c agents.enabled=false -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="reviewer" -c projects={"/project"={trust_level="untrusted"}} --sandbox read-only -
+    codex exec --json --ephemeral --skip-git-repo-check --ignore-rules -c features.unbounded_connection_retries=false -c features.hooks=false -c agents.enabled=false -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="corrector" -c projects={"/project"={trust_level="untrusted"}} --sandbox workspace-write -
+    codex exec --json --ephemeral --skip-git-repo-check --ignore-rules -c features.unbounded_connection_retries=false -c features.hooks=false -c agents.enabled=false -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="corrector" -c projects={"/project"={trust_level="untrusted"}} --sandbox danger-full-access -
+    pi -p --mode json --no-session --no-approve --no-context-files --no-mcp --tools read,grep,find,ls
+    pi -p --mode json --no-session --no-approve --no-context-files --no-mcp --tools read,grep,find,ls,edit,write
+    pi -p --mode json --no-session --no-approve --no-context-files --no-mcp --tools read,grep,find,ls,edit,write,bash
+    GEMINI_CLI_TRUST_WORKSPACE=false gemini --output-format stream-json --skip-trust --approval-mode default --admin-policy /exchange/TOKEN/policy.toml --session-file /exchange/TOKEN/session.jsonl
+    GEMINI_CLI_TRUST_WORKSPACE=false gemini --output-format stream-json --skip-trust --approval-mode default --admin-policy /exchange/TOKEN/policy.toml --session-file /exchange/TOKEN/session.jsonl
+    GEMINI_CLI_TRUST_WORKSPACE=false gemini --output-format stream-json --skip-trust --approval-mode default --admin-policy /exchange/TOKEN/policy.toml --session-file /exchange/TOKEN/session.jsonl
+    OPENCODE_DISABLE_PROJECT_CONFIG=1 OPENCODE_CONFIG_CONTENT={"formatter":false,"lsp":false,"experimental":{"continue_loop_on_deny":true},"agent":{"review-budget":{"mode":"primary","permission":{"*_*":"deny","edit":"deny","bash":"deny","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":"deny"}}}} opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget
+    OPENCODE_DISABLE_PROJECT_CONFIG=1 OPENCODE_CONFIG_CONTENT={"formatter":false,"lsp":false,"experimental":{"continue_loop_on_deny":true},"agent":{"review-budget":{"mode":"primary","permission":{"*_*":"deny","edit":"allow","bash":"deny","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":"deny"}}}} opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget
+    OPENCODE_DISABLE_PROJECT_CONFIG=1 OPENCODE_CONFIG_CONTENT={"formatter":false,"lsp":false,"experimental":{"continue_loop_on_deny":true},"agent":{"review-budget":{"mode":"primary","permission":{"*_*":"deny","edit":"allow","bash":"allow","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":"deny"}}}} opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget
     "#);
 }
 
@@ -58,7 +56,7 @@ fn a_model_arguments_limits_and_an_attachment_reach_the_command_line() {
         story.gate().limits = Limits { turns: Some(7), cost_usd: Some(1.5), ..NO_LIMITS };
         story.world.write(CODE, &"x".repeat(410 << 10));
     };
-    let own = Provider { format: Some(Format::Codex), ..provider("mine") };
+    let own = Provider { format: Some("codex".into()), ..provider("mine") };
     let lines =
         [built_in("claude"), built_in("codex"), built_in("gemini"), built_in("opencode"), own].map(|provider| {
             let [job, _] =
@@ -67,10 +65,10 @@ fn a_model_arguments_limits_and_an_attachment_reach_the_command_line() {
             command_line(&job)
         });
     assert_snapshot!(lines.join("\n"), @r#"
-    CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"reviewer"}} --permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user --add-dir /exchange/TOKEN --max-turns 7 --max-budget-usd 1.5 --model large --more
-    codex exec --json --ephemeral --skip-git-repo-check --disable unbounded_connection_retries --disable hooks -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="reviewer" --sandbox read-only --model large --more -
-    gemini --output-format stream-json --skip-trust --approval-mode default --include-directories /exchange/TOKEN --model large --more
-    OPENCODE_PERMISSION={"edit":"deny","bash":"deny","webfetch":"deny","external_directory":{"/exchange/TOKEN/*":"allow"}} opencode run --format json --title review-budget --print-logs --log-level ERROR --model large --more
+    CLAUDE_CODE_DISABLE_ATTACHMENTS=1 CLAUDE_CODE_DISABLE_CLAUDE_MDS=1 CLAUDE_CODE_MAX_RETRIES=2 CLAUDE_CODE_NO_MODEL_FALLBACK=1 CLAUDECODE= claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config --settings {"disableAllHooks":true,"env":{"REVIEW_BUDGET_ROLE":"reviewer"},"permissions":{"deny":[]}} --permission-mode dontAsk --tools Read,Grep,Glob --setting-sources user,local --add-dir /exchange/TOKEN/shown --max-turns 7 --max-budget-usd 1.5 --model large --more
+    codex exec --json --ephemeral --skip-git-repo-check --ignore-rules -c features.unbounded_connection_retries=false -c features.hooks=false -c agents.enabled=false -c approval_policy="never" -c shell_environment_policy.set.REVIEW_BUDGET_ROLE="reviewer" -c projects={"/project"={trust_level="untrusted"}} --sandbox read-only --model large --more -
+    GEMINI_CLI_TRUST_WORKSPACE=false gemini --output-format stream-json --skip-trust --approval-mode default --admin-policy /exchange/TOKEN/policy.toml --session-file /exchange/TOKEN/session.jsonl --include-directories /exchange/TOKEN/shown --model large --more
+    OPENCODE_DISABLE_PROJECT_CONFIG=1 OPENCODE_CONFIG_CONTENT={"formatter":false,"lsp":false,"experimental":{"continue_loop_on_deny":true},"agent":{"review-budget":{"mode":"primary","permission":{"*_*":"deny","edit":"deny","bash":"deny","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":{"*":"deny","/exchange/TOKEN/shown/*":"allow"}}}}} opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget --model large --more
     REVIEW_BUDGET_MODEL=large mine --more
     "#);
 }
@@ -110,18 +108,19 @@ fn with_no_reviewer_named_the_first_usable_built_in_is_chosen() {
 fn a_tool_that_reviews_is_not_asked_to_correct() {
     let mut story = Story::new();
     (story.gate().reviewer, story.gate().corrector) = (Some("Reviewer".to_owned()), None);
-    (story.settings().providers[0].format, story.settings().installed) = (Some(Format::ExitCode), names(&["pi"]));
+    (story.settings().providers[0].format, story.settings().installed) = (Some("exit-code".into()), names(&["pi"]));
     story.run([exits(1, "")]);
     assert_eq!([0, 1].map(|index| &*story.job(index).provider), ["reviewer", "pi"]);
 }
 
 #[test]
 fn settings_that_cannot_work_are_refused_before_anything_is_recorded() {
-    let mistakes: [fn(&mut Story); 16] = [
+    let mistakes: [fn(&mut Story); 17] = [
         |story| story.settings().providers.push(provider("a b")),
         |story| story.settings().providers.push(provider("REVIEWER")),
         |story| story.settings().providers[0].command.clear(),
         |story| story.settings().providers[0].shell = true,
+        |story| story.settings().providers[0].format = Some("yaml".into()),
         |story| story.gate().adjudicator = Some("nobody".to_owned()),
         |story| story.gate().secondary = names(&["pi", "codex", "pi"]),
         |story| story.use_lanes(&["a", "b", "c", "d", "e", "f", "g", "h", "i"], None),
@@ -147,6 +146,7 @@ fn settings_that_cannot_work_are_refused_before_anything_is_recorded() {
     two providers are named `reviewer`; letter case does not count
     the provider `reviewer` needs a `command`
     `shell` has no effect on `reviewer`, which has a `command` of its own
+    for the provider `reviewer`, there is no format `yaml`; there are claude, codex, pi, gemini, opencode, text, sarif, exit-code
     there is no provider `nobody`; there are reviewer, corrector, claude, codex, pi, gemini, opencode
     the code-review gate names a secondary reviewer twice, or more than 8
     the code-review gate names a secondary reviewer twice, or more than 8
@@ -168,4 +168,44 @@ fn settings_that_cannot_work_are_refused_before_anything_is_recorded() {
     assert_eq!(story.settings().clone().check_ready(), Ok(()));
     story.settings().gates.push(Gate::Qa);
     assert_eq!(story.settings().clone().check_ready().unwrap_err().code, ErrorCode::NoAgent);
+}
+
+#[test]
+fn a_change_with_a_file_that_a_cli_cannot_be_kept_from_obeying_is_refused() {
+    let cases = [
+        ("codex", ".agents/skills/review/SKILL.md", false),
+        ("codex", ".codex/config.toml", true),
+        ("gemini", "docs/Gemini.MD", false),
+        ("gemini", "GEMINI.md.txt", true),
+        ("opencode", ".OpenCode/plugin/a.js", false),
+        ("opencode", "examples/opencode.json", true),
+        ("pi", ".pi/commands/a.md", false),
+        ("claude", ".opencode/plugin/a.js", true),
+    ];
+    for (name, path, is_safe) in cases {
+        for is_secondary in [false, true] {
+            let mut story = Story::new();
+            if is_secondary {
+                story.gate().secondary = names(&[name]);
+            } else {
+                story.gate().reviewer = Some(name.into());
+            }
+            story.world.write(path, "text");
+            match story.attempt(run(), []) {
+                Ok(_) => assert!(is_safe, "{name} ran with {path}"),
+                Err(error) => {
+                    assert!(!is_safe && error.code == ErrorCode::ProviderUnsafe && error.message.contains(path))
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_version_is_too_old_by_its_numbers() {
+    let is_too_old = |version| review_budget_guest::is_too_old("codex", version);
+    assert_eq!(
+        ["0.99.0", "0.144.9", "0.145.0", "0.145.1-alpha.2", "1.0.0"].map(is_too_old),
+        [true, true, false, false, false]
+    );
 }

@@ -248,6 +248,7 @@ fn a_run_says_once_what_it_can_cost() {
 fn a_call_that_is_not_due_is_refused_and_changes_nothing() {
     let world = Story::new().world;
     let request = |seed_bytes| Request {
+        environment: Vec::new(),
         goal: Goal::Open,
         settings: (*world.settings).clone(),
         caller: Caller::Person,

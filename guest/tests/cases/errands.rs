@@ -112,7 +112,7 @@ fn an_isolated_errands_edits_come_back_or_are_kept() {
     > keep 2..3
     Hold ESSENTIAL_HOLD!: The worker reviewer failed (auth): it failed. Log in to it or set its key.
     = Held, launched 1
-      The worker's worktree and diff are kept at /kept.
+      The worker's worktree and diff are kept at /kept, for 30 days.
     ");
     assert_eq!(story.world.files[CODE], "tidy");
 }

@@ -149,7 +149,7 @@ fn from_a_sandbox_only_a_correctors_edits_come_back() {
     review2 ReviewRetry: retrying; the failure cost no round
     review2 AttemptStarted: reviewer started as reviewer
     > discard
-    review2 ReviewResult APPROVED: approved, 1 fixed
+    review2 ReviewResult APPROVED: approved, 1 withdrawn
     GateEnded APPROVED: the gate is approved
     = Approved, mergeable, code-review 3+2, launched 6
       Secret or excluded files are not brought back from a sandbox: .env.
@@ -188,8 +188,8 @@ fn a_sandbox_is_kept_if_it_holds_lost_edits_or_a_review_timed_out() {
     correction1 AttemptFailed FAILED_TO_RUN: corrector gave no result (transient): it failed
     correction1 Hold ESSENTIAL_HOLD!: The corrector corrector failed (transient): it failed.
     = Held, code-review 1+0 next correction1, launched 3
-      The reviewer's worktree and diff are kept at /kept.
-      The corrector's worktree and diff are kept at /kept.
+      The reviewer's worktree and diff are kept at /kept, for 30 days.
+      The corrector's worktree and diff are kept at /kept, for 30 days.
     correction1 Resumed: a person resumed the hold
     correction1 AttemptStarted: corrector started as corrector
     correction1 AttemptFailed TIMED_OUT: corrector gave no result (timeout): it failed
@@ -201,7 +201,7 @@ fn a_sandbox_is_kept_if_it_holds_lost_edits_or_a_review_timed_out() {
     correction1 AttemptFailed FAILED_TO_RUN: corrector gave no result (conflict): its patch does not apply: conflict
     correction1 Hold ESSENTIAL_HOLD!: The corrector corrector finished, but its patch does not apply: conflict.
     = Held, code-review 1+0 next correction1, launched 2
-      The corrector's worktree and diff are kept at /kept.
+      The corrector's worktree and diff are kept at /kept, for 30 days.
     ");
 }
 

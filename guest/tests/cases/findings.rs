@@ -86,7 +86,7 @@ fn a_finding_keeps_its_id_until_it_is_fixed_withdrawn_or_archived() {
     correction1 AttemptStarted: corrector started as corrector
     correction1 CorrectionResult READY_FOR_REVIEW: corrected, 1 disputed
     review1 AttemptStarted: reviewer started as reviewer
-    review1 ReviewResult CHANGES_REQUESTED: rejected, 3 to fix, 2 fixed, 1 withdrawn
+    review1 ReviewResult CHANGES_REQUESTED: rejected, 3 to fix, 3 withdrawn
     correction2 AttemptStarted: corrector started as corrector
     correction2 CorrectionResult READY_FOR_REVIEW: corrected, 3 disputed
     review2 AttemptStarted: reviewer started as reviewer
@@ -96,11 +96,11 @@ fn a_finding_keeps_its_id_until_it_is_fixed_withdrawn_or_archived() {
     = ClosedWithTbr, code-review 3+2, launched 5
     ");
     assert_snapshot!(listed(&outcome.findings), @r#"
-    F-1 fixed High "Fixed" "Old." answer "Done."
+    F-1 withdrawn High "Fixed" "Old." answer "Done."
     F-2 withdrawn High "Withdrawn" "Old." answer "Wrong." disputed
     F-3 withdrawn High "STAYS" "Old." answer "I dispute F-3, F-4 and F-6." disputed
     F-4 archived Critical "In other words" "Old.\nStill." answer "I dispute F-3, F-4 and F-6." disputed
-    F-5 fixed High "Said fixed" "Old." answer "Done."
+    F-5 withdrawn High "Said fixed" "Old." answer "Done."
     F-6 withdrawn Low "Another" answer "I dispute F-3, F-4 and F-6." disputed
     F-7 archived High "Numbered anew"
     "#);
@@ -123,11 +123,11 @@ fn an_id_names_an_earlier_finding_only_if_they_are_alike() {
         finding("B", "Other file", "Low", Some("b.rs")),
     ]);
     assert_snapshot!(listed(&Story::new().run([rejects(first), Succeeds, rejects(second)]).findings), @r#"
-    A fixed Low a.rs "Same file"
-    B fixed High a.rs "Two"
-    C fixed High c.rs "No file"
+    A withdrawn Low a.rs "Same file"
+    B withdrawn High a.rs "Two"
+    C withdrawn High c.rs "No file"
     F-1 fixed High "Same id again"
-    F-2 fixed Low b.rs "Other file"
+    F-2 withdrawn Low b.rs "Other file"
     "#);
 }
 
@@ -140,7 +140,7 @@ fn findings_with_one_title_are_matched_one_to_one_and_the_open_ones_first() {
     assert_snapshot!(listed(&Story::new().run([rejects(first), Succeeds, at(&[5]), Succeeds, at(&[6, 7])]).findings), @r#"
     F-1 archived Medium a.rs:7 "Same"
     F-2 archived Medium a.rs:6 "Same"
-    F-3 fixed Medium a.rs "Same"
+    F-3 withdrawn Medium a.rs "Same"
     "#);
 }
 
@@ -290,13 +290,13 @@ fn advice_blocks_nothing_and_is_settled_by_the_correctors_word() {
     ]);
     assert_eq!(outcome.status, Status::Approved);
     assert_snapshot!(listed(&outcome.findings), @r#"
-    F-1 fixed Medium a.rs:1 "Shared"
+    F-1 withdrawn Medium a.rs:1 "Shared"
     F-2 archived Medium "Filed"
     F-3 archived Medium a.rs:50 "Shared"
     F-4 fixed Medium "Taken"
     F-5 archived Medium "Disputed" disputed
     F-6 archived Medium "Ignored"
-    F-7 fixed Medium "Said resolved"
+    F-7 withdrawn Medium "Said resolved"
     "#);
 }
 

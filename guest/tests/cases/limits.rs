@@ -13,7 +13,7 @@ fn padded(start: &str, bytes: usize) -> String {
     format!("{{{start}{}}}", " ".repeat(bytes - start.len() - 2))
 }
 
-fn ending(format: Format, text: &str, chunk_bytes: usize) -> Ending {
+fn ending(format: &str, text: &str, chunk_bytes: usize) -> Ending {
     let mut transcript = Transcript::new(format, NO_LIMITS, false, Vec::new());
     text.as_bytes().chunks(chunk_bytes).for_each(|chunk| transcript.feed(Channel::Stdout, chunk));
     transcript.finish(exit(0), NOW)
@@ -52,12 +52,12 @@ fn no_row_is_written_that_could_not_be_read_back() {
 fn a_line_of_a_stream_has_4_mib() {
     for chunk_bytes in [MIB, usize::MAX] {
         for end in ["\n", ""] {
-            let skipped = |more| ending(Format::Claude, &(" ".repeat(4 * MIB + more) + end), chunk_bytes).skipped_lines;
+            let skipped = |more| ending("claude", &(" ".repeat(4 * MIB + more) + end), chunk_bytes).skipped_lines;
             assert_eq!([0, 1].map(skipped), [0, 1]);
         }
     }
     let after_long_line = " ".repeat(5 * MIB) + "{}\n" + &padded(r#""type":"result","result":"Yes.""#, 40);
-    assert_eq!(ending(Format::Claude, &after_long_line, MIB).reply, "Yes.");
+    assert_eq!(ending("claude", &after_long_line, MIB).reply, "Yes.");
 }
 
 #[test]
@@ -65,20 +65,17 @@ fn a_reply_is_its_last_2_mib_unless_that_loses_its_findings() {
     const BLOCK: &str = "`pidex-review";
     let class = |format, text: &str| ending(format, text, MIB).class;
     let dots = |bytes| ".".repeat(bytes);
-    assert_eq!(ending(Format::Text, &(dots(5 * MIB) + "end"), MIB).reply, dots(2 * MIB - 3) + "end");
-    assert_eq!(
-        class(Format::Text, &(BLOCK.to_owned() + &dots(2 * MIB + 1 - BLOCK.len()))),
-        EndingClass::IncompleteStream
-    );
-    assert_eq!(class(Format::Text, &(BLOCK.to_owned() + &dots(5 * MIB))), EndingClass::IncompleteStream);
-    assert_eq!(class(Format::Text, &(BLOCK.to_owned() + &dots(2 * MIB) + BLOCK)), EndingClass::Completed);
-    assert_eq!(class(Format::ExitCode, &(BLOCK.to_owned() + &dots(2 * MIB))), EndingClass::Completed);
+    assert_eq!(ending("text", &(dots(5 * MIB) + "end"), MIB).reply, dots(2 * MIB - 3) + "end");
+    assert_eq!(class("text", &(BLOCK.to_owned() + &dots(2 * MIB + 1 - BLOCK.len()))), EndingClass::IncompleteStream);
+    assert_eq!(class("text", &(BLOCK.to_owned() + &dots(5 * MIB))), EndingClass::IncompleteStream);
+    assert_eq!(class("text", &(BLOCK.to_owned() + &dots(2 * MIB) + BLOCK)), EndingClass::Completed);
+    assert_eq!(class("exit-code", &(BLOCK.to_owned() + &dots(2 * MIB))), EndingClass::Completed);
 }
 
 #[test]
 fn a_sarif_report_has_24_mib() {
     // A run of letters is the quickest text to mask.
-    let class = |bytes| ending(Format::Sarif, &"a".repeat(bytes), usize::MAX).class;
+    let class = |bytes| ending("sarif", &"a".repeat(bytes), usize::MAX).class;
     assert_eq!(
         [24 * MIB, 24 * MIB + 1, 48 * MIB + 1].map(class),
         [EndingClass::Completed, EndingClass::InputTooLarge, EndingClass::InputTooLarge]
@@ -92,7 +89,7 @@ fn a_review_has_5000_findings() {
     assert!(in_block(5001).hold.unwrap().reason.contains("it has more than 5,000 findings"));
     let in_sarif = |count| {
         let mut story = Story::new();
-        story.settings().providers[0].format = Some(Format::Sarif);
+        story.settings().providers[0].format = Some("sarif".into());
         first_review(&mut story, exits(1, &json!({"runs": [{"results": vec![json!({}); count]}]}).to_string()))
             .findings
             .len()
@@ -191,9 +188,7 @@ fn reports_at_their_caps_end_a_gate_and_a_full_history_has_a_successor_with_room
 #[test]
 fn output_of_any_length_is_read_in_bounded_memory() {
     let chunk = vec![b'x'; 100_000];
-    for (format, channel) in
-        [(Format::Text, Channel::Stdout), (Format::Claude, Channel::Stdout), (Format::Text, Channel::Stderr)]
-    {
+    for (format, channel) in [("text", Channel::Stdout), ("claude", Channel::Stdout), ("text", Channel::Stderr)] {
         let mut transcript = Transcript::new(format, NO_LIMITS, false, Vec::new());
         let allocated = allocation_counter::measure(|| (0..400).for_each(|_| transcript.feed(channel, &chunk)));
         assert!(allocated.bytes_max < 16 << 20, "{allocated:?}");

@@ -3,6 +3,7 @@
 
 mod archive;
 mod attempts;
+mod authors;
 mod bases;
 mod changes;
 mod commands;

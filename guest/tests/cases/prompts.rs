@@ -328,15 +328,15 @@ fn what_is_too_long_for_a_prompt_is_passed_by_reference() {
         story.job(0).clone()
     };
     let inline = job(100 << 10, 290 << 10, 1);
-    assert!(inline.attachment.is_none() && inline.prompt.len() > 390 << 10);
-    assert!(job(100 << 10, 300 << 10, 1).attachment.unwrap().starts_with("# The change\ndiff --git"));
+    assert!(inline.files.is_empty() && inline.prompt.len() > 390 << 10);
+    assert!(job(100 << 10, 300 << 10, 1).files[0].text.starts_with("# The change\ndiff --git"));
     assert_snapshot!(outline(&job((100 << 10) + 1, 400 << 10, 2)), @"
     (code-review/reviewer) (round/first) (round/material)
     ## The plan document: plan.md
     It is too long to show here. Read that file.
     ## The change
     This diff covers 2 files and is too large to show here. Read all of it, in parts if need be, from this file:
-    /exchange/{token}/change.diff
+    /exchange/{token}/shown/change.diff
     <material>
     1.rs
     code.rs

@@ -22,7 +22,7 @@ const NOTEBOOK: &str = r#"{"cells": [{"cell_type": "markdown", "source": ["Text"
 /// A project with these files besides the changed ones.
 fn project(others: &[&str]) -> Story {
     let mut story = Story::opened();
-    story.settings().providers[0].format = Some(Format::Sarif);
+    story.settings().providers[0].format = Some("sarif".into());
     story.world.write("n.ipynb", NOTEBOOK);
     others.iter().for_each(|path| story.world.write(path, "eval(old)"));
     story
@@ -126,7 +126,7 @@ fn levels_decide_what_blocks_and_suppressed_results_are_left_out() {
 fn a_scanner_that_did_not_scan_gives_no_review() {
     let told = |code, report: Value| {
         let mut story = Story::new();
-        story.settings().providers[0].format = Some(Format::Sarif);
+        story.settings().providers[0].format = Some("sarif".into());
         let outcome = crate::verdicts::first_review(&mut story, exits(code, &report.to_string()));
         outcome.hold.map_or(format!("{:?}", outcome.status), |hold| hold.reason)
     };

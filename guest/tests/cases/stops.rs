@@ -1,124 +1,183 @@
-//! An author's corrections, and the stops of the agent that a person is talking to.
+//! The prompts and stops of the agent that a person is talking to.
 
-use review_budget_guest::{after_stop, before_stop};
+use review_budget_guest::{after_stop, before_stop, on_close, on_prompt};
 
 use crate::prelude::*;
+
+const MINUTE_MS: u64 = 60_000;
+
+/// A checkout, whose files and last commit are one word each.
+#[derive(Default)]
+struct Desk {
+    memory: Vec<u8>,
+    files: &'static str,
+    commit: &'static str,
+    tasks: Vec<String>,
+    unix_ms: u64,
+}
+
+impl Desk {
+    /// The first letter of a prompt's id names its conversation.
+    fn signal(&mut self, prompt_id: &str, text: &str) -> Signal {
+        self.unix_ms += 1;
+        let (branch, fingerprint) = (Some("work".into()), Some(self.files.into()));
+        let checkout = Checkout { root: "/app".into(), branch, commit: self.commit.into(), fingerprint };
+        let (conversation, prompt_id) = (prompt_id[..1].into(), Some(prompt_id.into()));
+        Signal { conversation, prompt_id, text: text.into(), checkout, unix_ms: self.unix_ms }
+    }
+
+    fn prompt(&mut self, id: &str, words: &str) -> &mut Self {
+        self.memory = on_prompt(self.signal(id, words), &self.memory);
+        self
+    }
+
+    fn edit(&mut self, files: &'static str) -> &mut Self {
+        self.files = files;
+        self
+    }
+
+    /// `outcome` is what a review would give.
+    fn stop(&mut self, id: &str, was_sent_back: bool, outcome: Option<&Outcome>) -> Decision {
+        let (signal, tasks) = (self.signal(id, "Fixed."), self.tasks.clone());
+        let stop = Stopping { signal, agent: "codex".into(), was_sent_back, tasks };
+        let decision;
+        (decision, self.memory) = before_stop(stop.clone(), &self.memory);
+        if matches!(decision, Decision::Review(_)) {
+            self.memory = after_stop(stop, outcome, &self.memory).1;
+        }
+        decision
+    }
+
+    fn approved(&mut self, id: &str) -> Decision {
+        self.stop(id, false, Some(&Story::new().play(by_author(), [])))
+    }
+
+    fn rejected(&mut self, id: &str) -> Decision {
+        self.stop(id, false, Some(&Story::new().play(by_author(), [Disappoints])))
+    }
+}
 
 fn by_author() -> Goal {
     run_with(|run| run.correction = Correction::Author)
 }
 
-fn stopping(prompt_id: Option<&str>, was_sent_back: bool, fingerprint: Option<&str>) -> Stopping {
-    let [prompt_id, fingerprint] = [prompt_id, fingerprint].map(|text| text.map(str::to_owned));
-    Stopping { prompt_id, was_sent_back, last_message: "Fixed.".to_owned(), fingerprint }
+#[track_caller]
+fn review(decision: Decision) -> StopReview {
+    let Decision::Review(review) = decision else { panic!("no review: {decision:?}") };
+    review
+}
+
+#[track_caller]
+fn assert_put_off(decision: Decision) {
+    assert!(matches!(decision, Decision::PutOff(_)), "{decision:?}");
+}
+
+fn response(outcome: &Outcome, agent: &str) -> Response {
+    let signal = Desk::default().signal("a1", "");
+    after_stop(Stopping { signal, agent: agent.into(), was_sent_back: false, tasks: vec![] }, Some(outcome), &[]).0
 }
 
 #[test]
-fn the_authors_next_change_or_answer_is_the_correction() {
-    let mut story = Story::opened();
-    story.play(by_author(), [Disappoints]);
-    story.play(by_author(), []);
-    story.world.write(CODE, "edited");
-    story.play(by_author(), [AsksForDecision]);
-    story.resume([Disappoints]);
-    let outcome = story
-        .play(run_with(|run| run.correction = Correction::Answered("I dispute F-1: ghp_0123456789abcdef".into())), []);
-    let correction = story.journal().into_iter().find(|event| event.kind == EventKind::CorrectionResult).unwrap();
-    assert_eq!((correction.elapsed_ms, correction.usage), (None, None));
-    assert_snapshot!(story.told(), @"
-    initial AttemptStarted: reviewer started as reviewer
-    initial ReviewResult CHANGES_REQUESTED: rejected, 1 to fix
-    = ChangesRequested, code-review 1+0 next correction1, launched 1
-    = ChangesRequested, code-review 1+0 next correction1, launched 0
-    correction1 CorrectionResult READY_FOR_REVIEW: corrected by the author
-    review1 AttemptStarted: reviewer started as reviewer
-    review1 AttemptFailed USER_DECISION_REQUIRED: reviewer gave no result (decision): it could not review.
-    review1 Hold USER_DECISION_REQUIRED!: The reviewer reviewer needs a decision: it could not review.
-    = Held, code-review 1+1 next review1, launched 1
-    review1 Resumed: a person resumed the hold
-    review1 AttemptStarted: reviewer started as reviewer
-    review1 ReviewResult CHANGES_REQUESTED: rejected, 1 to fix
-    = ChangesRequested, code-review 2+1 next correction2, launched 1
-    correction2 CorrectionResult READY_FOR_REVIEW: corrected by the author, 1 disputed
-    review2 AttemptStarted: reviewer started as reviewer
-    review2 ReviewResult APPROVED: approved, 1 withdrawn
-    GateEnded APPROVED: the gate is approved
-    = Approved, mergeable, code-review 3+2, launched 1
-    ");
-    assert_snapshot!(listed(&outcome.findings), @r#"F-1 withdrawn High "Wrong" answer "I dispute F-1: [masked]" disputed"#);
+fn a_stop_is_reviewed_if_its_turn_changed_files_or_it_answers_a_rejection() {
+    let mut desk = Desk { commit: "first", ..Desk::default() };
+    assert_eq!(desk.edit("the person's").prompt("a1", "A question.").approved("a1"), Decision::Nothing);
+
+    desk.prompt("a2", "Greet.").edit("draft").commit = "second";
+    let StopReview { plan, run } = review(desk.rejected("a2"));
+    assert_eq!((plan, run.correction, run.succession), (None, Correction::Author, Succession::OnNewOccasion));
+    assert_eq!([run.occasion, run.words, run.since].map(Option::unwrap), ["a2", "Greet.", "first"]);
+
+    let StopReview { plan, run } = review(desk.stop("a2", true, None));
+    assert!(plan.is_some());
+    assert_eq!((run.correction, run.succession), (Correction::Answered("Fixed.".into()), Succession::Never));
 }
 
 #[test]
-fn an_answer_is_never_taken_for_a_rejection_that_the_author_has_not_seen() {
-    let outcome =
-        Story::new().play(run_with(|run| run.correction = Correction::Answered(String::new())), [Disappoints]);
-    assert_eq!((outcome.status, outcome.gates[0].corrections), (Status::ChangesRequested, 0));
+fn with_no_prompt_on_record_the_work_starts_at_the_last_stop() {
+    let mut desk = Desk { commit: "first", ..Desk::default() };
+    assert_eq!(review(desk.approved("a1")).run.since, None);
+    assert_eq!(desk.approved("a2"), Decision::Nothing);
+    desk.edit("more").commit = "second";
+    assert_eq!(review(desk.approved("b1")).run.since.unwrap(), "first");
 }
 
 #[test]
-fn an_authors_correction_that_a_crash_cut_short_is_finished() {
-    for row in ["start_reserved", "spawn_entered", "spawn_accepted"] {
-        let mut story = Story::new();
-        story.play(by_author(), [Disappoints]);
-        story.crash_after(row, run_with(|run| run.correction = Correction::Answered(String::new())), []);
-        assert_eq!(story.play(by_author(), []).status, Status::Approved, "{row}");
+fn what_the_last_release_remembered_still_spares_a_review() {
+    let memory = br#"{"fingerprint":"known","prompt_id":"a1","plan":"branch-work","sent_back":false}"#.to_vec();
+    assert_eq!(Desk { memory, files: "known", ..Desk::default() }.approved("a2"), Decision::Nothing);
+}
+
+#[test]
+fn work_whose_turn_was_interrupted_or_whose_review_failed_is_reviewed_after_the_next_prompt() {
+    for has_stopped in [false, true] {
+        let mut desk = Desk { commit: "first", ..Desk::default() };
+        desk.prompt("a1", "Greet.").edit("draft").commit = "second";
+        if has_stopped {
+            desk.stop("a1", false, None);
+        }
+        let run = review(desk.prompt("a2", "Go on.").approved("a2")).run;
+        assert_eq!([run.words, run.since].map(Option::unwrap), ["Greet.\n\nGo on.", "first"]);
     }
-    // An agent's correction that was under way stays the agent's.
-    let mut story = Story::new();
-    story.play(by_author(), [Disappoints]);
-    story.crash_after("spawn_accepted", run(), []);
-    assert_eq!(story.refused(by_author()), ErrorCode::AcceptedUncertain);
 }
 
 #[test]
-fn a_stop_is_reviewed_if_files_changed_or_it_answers_a_rejection() {
-    let (same, other) = (Some("same"), Some("other"));
-    let told = |stop: Stopping, last_known: Option<&str>, sent_back| {
-        let known = last_known.map(str::to_owned);
-        let last = LastStop { fingerprint: known.clone(), prompt_id: known, plan: Some("plan".to_owned()), sent_back };
-        before_stop(stop.clone(), last).map_or("nothing".to_owned(), |StopReview { plan, run }| {
-            assert_eq!(run.occasion, stop.prompt_id);
-            format!("{plan:?} {:?} {:?}", run.correction, run.succession)
-        })
-    };
-    let results = [
-        told(stopping(other, false, same), same, true),
-        told(stopping(other, true, same), same, false),
-        told(stopping(other, true, same), same, true),
-        told(stopping(other, true, other), same, false),
-        told(stopping(same, false, other), same, true),
-        told(stopping(other, false, other), same, false),
-        told(stopping(None, false, None), None, false),
-    ];
-    assert_snapshot!(results.join("\n"), @r#"
-    nothing
-    nothing
-    Some("plan") Correction::Answered("Fixed.") Succession::Never
-    Some("plan") Correction::Author Succession::Never
-    Some("plan") Correction::Author Succession::OnNewOccasion
-    None Correction::Author Succession::OnNewOccasion
-    None Correction::Author Succession::OnNewOccasion
-    "#);
+fn a_second_conversation_waits_for_one_that_was_sent_back_or_was_writing_first() {
+    for is_sent_back in [true, false] {
+        let busy = || {
+            let mut desk = Desk::default();
+            desk.prompt("a1", "Greet.").edit("draft");
+            if is_sent_back {
+                desk.rejected("a1");
+            }
+            assert_put_off(desk.prompt("b1", "A question.").edit("half").approved("b1"));
+            desk
+        };
+        let mut desk = busy();
+        review(desk.edit("whole").stop("a1", is_sent_back, Some(&Story::new().play(by_author(), []))));
+        assert_eq!(desk.prompt("b2", "Another.").approved("b2"), Decision::Nothing);
+
+        let mut desk = busy();
+        desk.memory = on_close("a", &desk.memory);
+        review(desk.prompt("b2", "Another.").approved("b2"));
+
+        let mut desk = busy();
+        desk.unix_ms += 30 * MINUTE_MS;
+        review(desk.prompt("b2", "Another.").approved("b2"));
+    }
+}
+
+#[test]
+fn a_conversation_that_has_written_nothing_holds_nobody_up() {
+    review(Desk::default().prompt("b1", "A question.").prompt("a1", "Greet.").edit("draft").approved("a1"));
+}
+
+#[test]
+fn a_review_waits_for_a_background_task_whose_end_buys_no_budget() {
+    let mut desk = Desk { tasks: names(&["writer"]), ..Desk::default() };
+    assert_put_off(desk.prompt("a1", "Greet.").edit("half").approved("a1"));
+    desk.edit("whole").tasks.clear();
+    let run = review(desk.prompt("a2", "<task-notification>\n<task-id>writer").approved("a2")).run;
+    assert_eq!([run.occasion, run.words].map(Option::unwrap), ["a1", "Greet."]);
+}
+
+#[test]
+fn a_task_that_outlives_a_prompt_is_waited_for_no_longer() {
+    let mut desk = Desk { tasks: names(&["server"]), ..Desk::default() };
+    assert_put_off(desk.prompt("a1", "Serve.").edit("draft").approved("a1"));
+    review(desk.prompt("a2", "Thanks.").approved("a2"));
 }
 
 #[test]
 fn the_agent_is_sent_back_only_by_a_new_rejection_and_the_person_hears_only_news() {
-    let respond = |outcome: Outcome| {
-        let (response, last) = after_stop(stopping(Some("prompt"), false, Some("files")), &outcome);
-        assert_eq!(
-            (last.sent_back, last.prompt_id),
-            (matches!(response, Response::SendBack(_)), Some("prompt".to_owned()))
-        );
-        (response, last.fingerprint.is_some(), last.plan.is_some())
-    };
+    let respond = |outcome: Outcome| response(&outcome, "claude");
     let mut story = Story::new();
     story.use_lanes(&["a"], None);
     story.world.write(CODE, "old");
-    assert_eq!(respond(story.play(by_author(), [])), (Response::Nothing, true, false));
+    assert_eq!(respond(story.play(by_author(), [])), Response::Nothing);
     story.world.write(CODE, "new");
-    assert_eq!(respond(story.play(by_author(), [ABORTED])), (Response::Tell, false, true));
+    assert_eq!(respond(story.play(by_author(), [ABORTED])), Response::Tell);
     let findings = json!([{"title": "Wrong", "detail": "One.\nTwo.", "file": "a.rs", "line": 3}, {"title": "Filed", "disposition": "defer"}]);
-    let (Response::SendBack(text), ..) = respond(story.play(by_author(), [rejects(findings)])) else {
+    let Response::SendBack(text) = respond(story.play(by_author(), [rejects(findings)])) else {
         panic!("not sent back")
     };
     assert_snapshot!(text, @"
@@ -130,13 +189,27 @@ fn the_agent_is_sent_back_only_by_a_new_rejection_and_the_person_hears_only_news
 
     Fix each finding, or dispute it on a line of its own: `<its id>: disputed. <your evidence>`. Change only what the findings need, and never weaken a test. Then stop: your final message goes to the reviewer, who has 2 reviews left.
     ");
-    assert_eq!(respond(story.play(by_author(), [])).0, Response::Tell);
+    assert_eq!(respond(story.play(by_author(), [])), Response::Tell);
     story.world.write(CODE, "edited");
-    let (Response::SendBack(text), ..) = respond(story.play(by_author(), [Disappoints, rejects(json!(["Odd"]))]))
-    else {
+    let Response::SendBack(text) = respond(story.play(by_author(), [Disappoints, rejects(json!(["Odd"]))])) else {
         panic!("not sent back")
     };
     assert!(text.contains("Odd (advice; yours to take or leave)") && text.contains("has 1 review left"));
     story.world.write(CODE, "mended");
-    assert_eq!([0, 1].map(|_| respond(story.play(by_author(), [])).0), [Response::Tell, Response::Nothing]);
+    assert_eq!([0, 1].map(|_| respond(story.play(by_author(), []))), [Response::Tell, Response::Nothing]);
+}
+
+#[test]
+fn the_findings_fit_what_each_cli_passes_on_with_the_worst_first() {
+    for (count, detail) in [(1, "長".repeat(40_000)), (30, "line\n".repeat(600)), (2000, String::new())] {
+        let lesser = (0..count).map(|n| json!({"title": format!("Lesser {n}"), "severity": "High", "detail": detail}));
+        let findings: Value = lesser.chain([json!({"title": "Worst", "severity": "Critical"})]).collect();
+        let outcome = Story::new().play(by_author(), [rejects(findings)]);
+        for (agent, limit) in [("codex", 10_000), ("claude", 50_000)] {
+            let Response::SendBack(text) = response(&outcome, agent) else { panic!("not sent back") };
+            assert!((limit / 3..=limit).contains(&text.len()), "{count} findings gave {agent} {} bytes", text.len());
+            assert!(text.find("Worst").unwrap() < text.find("Lesser").unwrap());
+            assert!(text.lines().last().unwrap().contains("review-budget status"));
+        }
+    }
 }

@@ -23,7 +23,7 @@ pub fn lines(events: &[Value]) -> String {
 }
 
 /// Standard error comes last.
-pub fn ending(format: Format, stdout: &str, stderr: &str, exit: Exit) -> Ending {
+pub fn ending(format: &str, stdout: &str, stderr: &str, exit: Exit) -> Ending {
     let mut transcript = Transcript::new(format, NO_LIMITS, false, Vec::new());
     for (channel, text) in [(Channel::Stdout, stdout), (Channel::Stderr, stderr)] {
         text.as_bytes().chunks(100).for_each(|chunk| transcript.feed(channel, chunk));
@@ -47,7 +47,7 @@ pub fn gist(ending: &Ending) -> String {
 }
 
 /// What the run would come to if it ended after each event, and what it is then seen to do.
-fn after_each(format: Format, events: &[Value]) -> String {
+fn after_each(format: &str, events: &[Value]) -> String {
     let after = |count: usize| {
         let mut transcript = Transcript::new(format, NO_LIMITS, false, Vec::new());
         transcript.feed(Channel::Stdout, lines(&events[..count]).as_bytes());
@@ -62,7 +62,7 @@ fn after_each(format: Format, events: &[Value]) -> String {
 }
 
 #[track_caller]
-fn assert_classes(format: Format, code: i32, cases: &[(Value, EndingClass)]) {
+fn assert_classes(format: &str, code: i32, cases: &[(Value, EndingClass)]) {
     for (event, class) in cases {
         assert_eq!(ending(format, &lines(std::slice::from_ref(event)), "", exit(code)).class, *class, "{event}");
     }
@@ -89,7 +89,7 @@ fn claude_is_followed_from_event_to_event() {
         json!({"type": "result", "result": "Done.", "num_turns": 9, "total_cost_usd": 0.5}),
         json!({"type": "result", "result": "", "num_turns": 1, "usage": {"input_tokens": 3}}),
     ];
-    assert_snapshot!(after_each(Format::Claude, &events), @r#"
+    assert_snapshot!(after_each("claude", &events), @r#"
     1: [retrying a request] RateLimit retry (its requests kept failing (rate limit))
     2: [writing] unfinished "Looking. " used 1/7/8/0
     3: [writing] unfinished "Looking. Still." used 1/7/8/0
@@ -119,7 +119,7 @@ fn an_answer_that_claude_continues_is_put_together() {
             third,
             json!({"type": "result", "result": result}),
         ];
-        ending(Format::Claude, &lines(&events), "", exit(0)).reply
+        ending("claude", &lines(&events), "", exit(0)).reply
     };
     assert_eq!(reply("two.", json!({"text": "and "})), "One, and two.");
     assert_eq!(reply("other", json!({"text": "and "})), "other");
@@ -134,7 +134,7 @@ fn claudes_errors_are_sorted_by_their_fields() {
     let result =
         |subtype, reason| json!({"type": "result", "subtype": subtype, "is_error": true, "terminal_reason": reason});
     assert_classes(
-        Format::Claude,
+        "claude",
         1,
         &[
             (error("authentication_failed", ""), Auth),
@@ -160,10 +160,10 @@ fn claudes_errors_are_sorted_by_their_fields() {
     );
     let then_result = |text| {
         let events = [error("model_not_found", "No."), json!({"type": "result", "is_error": true, "result": text})];
-        ending(Format::Claude, &lines(&events), "", exit(1)).class
+        ending("claude", &lines(&events), "", exit(1)).class
     };
     assert_eq!([then_result("No."), then_result("Other.")], [Configuration, Transient]);
-    let stop = |subtype| ending(Format::Claude, &lines(&[result(subtype, "")]), "", exit(1)).stop;
+    let stop = |subtype| ending("claude", &lines(&[result(subtype, "")]), "", exit(1)).stop;
     assert_eq!([stop("error_max_budget_usd"), stop("error_max_turns")], [Some(Stop::OverBudget), None]);
 }
 
@@ -172,7 +172,7 @@ fn claudes_reset_time_counts_only_for_a_limit_that_was_hit() {
     let reset_at = |status, kind| {
         let limit =
             json!({"type": "rate_limit_event", "rate_limit_info": {"status": status, "resetsAt": 1_800_000_060}});
-        ending(Format::Claude, &lines(&[limit, json!({"type": "assistant", "error": kind})]), "", exit(1)).reset_at
+        ending("claude", &lines(&[limit, json!({"type": "assistant", "error": kind})]), "", exit(1)).reset_at
     };
     assert_eq!(reset_at("rejected", "billing_error"), Some(NOW.unix_ms + 60_000));
     assert_eq!([reset_at("allowed", "billing_error"), reset_at("rejected", "overloaded")], [None, None]);
@@ -193,7 +193,7 @@ fn codex_is_followed_from_event_to_event() {
         json!({"type": "turn.completed", "usage": {"input_tokens": 5, "output_tokens": 6}}),
         json!({"type": "turn.failed", "error": {"message": "You've hit your usage limit. Try again in 2 hours."}}),
     ];
-    assert_snapshot!(after_each(Format::Codex, &events), @r#"
+    assert_snapshot!(after_each("codex", &events), @r#"
     1: [] Auth (401 Unauthorized)
     2: [run ls] unfinished
     3: [run ls] unfinished used 1/0/0/0
@@ -223,7 +223,7 @@ fn pi_is_followed_from_event_to_event() {
         message("user", "error", json!([{"text": "Not its words."}])),
         json!({"type": "agent_settled"}),
     ];
-    assert_snapshot!(after_each(Format::Pi, &events), @r#"
+    assert_snapshot!(after_each("pi", &events), @r#"
     1: [] RateLimit retry (429 slow down) used 0/7/8/0.25
     2: [] IncompleteStream retry (its answer was cut at the model's output limit) used 1/14/16/0.5
     3: [] Killed retry (it was aborted) used 2/21/24/0.75
@@ -232,7 +232,7 @@ fn pi_is_followed_from_event_to_event() {
     6: [writing] unfinished "Done." used 4/35/40/1.25
     7: [writing] Completed "Done." used 4/35/40/1.25
     "#);
-    let after = |event| ending(Format::Pi, &lines(&[json!({"type": event})]), "invalid flag", exit(1)).class;
+    let after = |event| ending("pi", &lines(&[json!({"type": event})]), "invalid flag", exit(1)).class;
     assert_eq!([after("agent_start"), after("session")], [EndingClass::IncompleteStream, EndingClass::Configuration]);
 }
 
@@ -248,7 +248,7 @@ fn gemini_is_followed_from_event_to_event() {
         json!({"type": "result", "status": "success", "stats": {"input_tokens": 5, "output_tokens": 6}}),
         json!({"type": "result", "status": "error"}),
     ];
-    assert_snapshot!(after_each(Format::Gemini, &events), @r#"
+    assert_snapshot!(after_each("gemini", &events), @r#"
     1: [] unfinished
     2: [] unfinished
     3: [] NoFinalText retry (an empty response)
@@ -273,12 +273,12 @@ fn geminis_errors_are_sorted_by_their_type_and_exit_code() {
         (error("RetryableQuotaError"), RateLimit),
         (error("Error"), Transient),
     ];
-    assert_classes(Format::Gemini, 1, &cases);
-    assert_classes(Format::Gemini, 401 % 256, &[(error("Error"), Auth), (error("TerminalQuotaError"), Quota)]);
-    assert_classes(Format::Codex, 401 % 256, &[(json!({"type": "error", "message": "No."}), Transient)]);
+    assert_classes("gemini", 1, &cases);
+    assert_classes("gemini", 401 % 256, &[(error("Error"), Auth), (error("TerminalQuotaError"), Quota)]);
+    assert_classes("codex", 401 % 256, &[(json!({"type": "error", "message": "No."}), Transient)]);
     let at_startup = |format| [41, 52, 53, 1].map(|code| ending(format, "", "", exit(code)).class);
-    assert_eq!(at_startup(Format::Gemini), [Auth, Configuration, TurnLimit, Transient]);
-    assert_eq!(at_startup(Format::Codex), [Transient; 4]);
+    assert_eq!(at_startup("gemini"), [Auth, Configuration, TurnLimit, Transient]);
+    assert_eq!(at_startup("codex"), [Transient; 4]);
 }
 
 #[test]
@@ -297,7 +297,7 @@ fn opencode_is_followed_from_event_to_event() {
         json!({"type": "step_start"}),
         json!({"type": "error", "error": {"data": {"message": "No.", "statusCode": 429, "responseHeaders": {"retry-after": "7"}}}}),
     ];
-    assert_snapshot!(after_each(Format::Opencode, &events), @r#"
+    assert_snapshot!(after_each("opencode", &events), @r#"
     1: [writing] unfinished "So."
     2: [using a tool] unfinished
     3: [using a tool] unfinished used 1/7/24/0.25
@@ -317,7 +317,7 @@ fn opencode_is_followed_from_event_to_event() {
         (error("MessageAbortedError"), Killed),
         (error("MessageOutputLengthError"), IncompleteStream),
     ];
-    assert_classes(Format::Opencode, 1, &cases);
+    assert_classes("opencode", 1, &cases);
 }
 
 /// Reading them would give the same ending for real output, and take ten times as long.
@@ -325,60 +325,59 @@ fn opencode_is_followed_from_event_to_event() {
 fn tool_results_and_repeats_are_not_parsed() {
     let as_if = |format, start: &str, rest: &str| ending(format, &format!("{start},{rest}}}\n"), "", exit(0));
     let result = r#""type":"result","result":"Read.","status":"success""#;
-    assert_eq!(as_if(Format::Claude, r#"{"type":"user","a":{"type":"tool_result"}"#, result).reply, "");
-    assert_eq!(as_if(Format::Claude, r#"{"type":"other","a":{"type":"tool_result"}"#, result).reply, "Read.");
+    assert_eq!(as_if("claude", r#"{"type":"user","a":{"type":"tool_result"}"#, result).reply, "");
+    assert_eq!(as_if("claude", r#"{"type":"other","a":{"type":"tool_result"}"#, result).reply, "Read.");
     let far = format!(r#"{{"type":"user","b":"{}","a":{{"type":"tool_result"}}"#, "x".repeat(200));
-    assert_eq!(as_if(Format::Claude, &far, result).reply, "Read.");
-    assert_eq!(as_if(Format::Gemini, r#"{"type":"tool_result""#, result).class, EndingClass::IncompleteStream);
+    assert_eq!(as_if("claude", &far, result).reply, "Read.");
+    assert_eq!(as_if("gemini", r#"{"type":"tool_result""#, result).class, EndingClass::IncompleteStream);
     for start in [r#"{"type":"message_update""#, r#"{"type":"x","message":{"role":"toolResult"}"#] {
-        assert_eq!(as_if(Format::Pi, start, r#""type":"agent_settled""#).class, EndingClass::IncompleteStream);
+        assert_eq!(as_if("pi", start, r#""type":"agent_settled""#).class, EndingClass::IncompleteStream);
     }
 }
 
 #[test]
 fn half_a_character_and_a_byte_order_mark_spoil_no_event() {
-    let ending = ending(Format::Claude, "\u{feff} {\"type\":\"result\",\"result\":\"a\\ud83d\"}\r", "", exit(0));
+    let ending = ending("claude", "\u{feff} {\"type\":\"result\",\"result\":\"a\\ud83d\"}\r", "", exit(0));
     assert!(ending.class == EndingClass::Completed && ending.reply.starts_with("a\u{fffd}"), "{ending:?}");
 }
 
 #[test]
 fn how_a_process_went_away_counts_when_its_output_says_nothing() {
-    use Format::*;
     let (started, done) = ("{\"type\":\"system\"}\n", "{\"type\":\"result\",\"result\":\"Yes.\"}\n");
     let aborted = "{\"type\":\"result\",\"is_error\":true,\"terminal_reason\":\"aborted_tools\",\"result\":\"Cut.\"}";
     let (quota, failed) = ("You've hit your limit", "{\"type\":\"assistant\",\"error\":\"billing_error\"}");
     let cases = [
-        ("done", Claude, done, "", exit(0)),
-        ("done, exit 1", Claude, done, "TypeError: boom\n  at x\n", exit(1)),
-        ("done, then ended", Claude, done, "", Exit { code: Some(143), ..stopped(Stop::Lingered) }),
-        ("cut short", Claude, started, "a\n last \n\n", exit(1)),
-        ("not found", Claude, "", "", exit(127)),
-        ("stray notice", Claude, &format!("{started}noise\n{quota}"), "", exit(1)),
-        ("stray notice, then an event", Claude, &format!("{quota}\n{started}"), "", exit(0)),
-        ("notice, exit 0", Claude, started, quota, exit(0)),
-        ("notice, exit 1", Claude, started, quota, exit(1)),
-        ("notice, then silence", Claude, started, quota, stopped(Stop::Timeout)),
-        ("error, then timeout", Claude, failed, "", stopped(Stop::Timeout)),
-        ("says it was stopped", Claude, aborted, "", stopped(Stop::Stall)),
-        ("turns", Claude, "", "", stopped(Stop::TurnLimit)),
-        ("budget", Claude, "", "", stopped(Stop::OverBudget)),
-        ("aborted", Claude, "", "", stopped(Stop::Aborted)),
-        ("abandoned", Claude, "", "", stopped(Stop::Abandoned)),
-        ("fault", Claude, "", "", stopped(Stop::Fault)),
-        ("signal", Claude, "", "", Exit { stop: None, ..stopped(Stop::Fault) }),
-        ("no code", Claude, "", "", Exit { code: None, ..exit(0) }),
-        ("shell's signal", Claude, "", "", exit(137)),
-        ("text", Text, "Yes.", quota, exit(0)),
-        ("no text", Text, " ", "", exit(0)),
-        ("no text, notice", Text, "", quota, exit(0)),
-        ("last words", Text, &format!("So.\n{quota}"), "", exit(0)),
-        ("last words after a verdict", Text, &format!("<!-- ROUTING verdict: A -->\n{quota}"), "", exit(0)),
-        ("quoted verdict", Text, &format!("> <!-- ROUTING verdict: A -->\n{quota}"), "", exit(0)),
-        ("example verdict", Text, &format!("<!-- ROUTING verdict: <A> --><!-- ROUTING -->\n{quota}"), "", exit(0)),
-        ("text, exit 1", Text, "So.", "the api key is wrong", exit(1)),
-        ("tool, exit 1", ExitCode, quota, "", exit(1)),
-        ("tool, not executable", Sarif, "", "denied", exit(126)),
-        ("tool, timeout", ExitCode, "", "", Exit { elapsed_ms: 999, ..stopped(Stop::Timeout) }),
+        ("done", "claude", done, "", exit(0)),
+        ("done, exit 1", "claude", done, "TypeError: boom\n  at x\n", exit(1)),
+        ("done, then ended", "claude", done, "", Exit { code: Some(143), ..stopped(Stop::Lingered) }),
+        ("cut short", "claude", started, "a\n last \n\n", exit(1)),
+        ("not found", "claude", "", "", exit(127)),
+        ("stray notice", "claude", &format!("{started}noise\n{quota}"), "", exit(1)),
+        ("stray notice, then an event", "claude", &format!("{quota}\n{started}"), "", exit(0)),
+        ("notice, exit 0", "claude", started, quota, exit(0)),
+        ("notice, exit 1", "claude", started, quota, exit(1)),
+        ("notice, then silence", "claude", started, quota, stopped(Stop::Timeout)),
+        ("error, then timeout", "claude", failed, "", stopped(Stop::Timeout)),
+        ("says it was stopped", "claude", aborted, "", stopped(Stop::Stall)),
+        ("turns", "claude", "", "", stopped(Stop::TurnLimit)),
+        ("budget", "claude", "", "", stopped(Stop::OverBudget)),
+        ("aborted", "claude", "", "", stopped(Stop::Aborted)),
+        ("abandoned", "claude", "", "", stopped(Stop::Abandoned)),
+        ("fault", "claude", "", "", stopped(Stop::Fault)),
+        ("signal", "claude", "", "", Exit { stop: None, ..stopped(Stop::Fault) }),
+        ("no code", "claude", "", "", Exit { code: None, ..exit(0) }),
+        ("shell's signal", "claude", "", "", exit(137)),
+        ("text", "text", "Yes.", quota, exit(0)),
+        ("no text", "text", " ", "", exit(0)),
+        ("no text, notice", "text", "", quota, exit(0)),
+        ("last words", "text", &format!("So.\n{quota}"), "", exit(0)),
+        ("last words after a verdict", "text", &format!("<!-- ROUTING verdict: A -->\n{quota}"), "", exit(0)),
+        ("quoted verdict", "text", &format!("> <!-- ROUTING verdict: A -->\n{quota}"), "", exit(0)),
+        ("example verdict", "text", &format!("<!-- ROUTING verdict: <A> --><!-- ROUTING -->\n{quota}"), "", exit(0)),
+        ("text, exit 1", "text", "So.", "the api key is wrong", exit(1)),
+        ("tool, exit 1", "exit-code", quota, "", exit(1)),
+        ("tool, not executable", "sarif", "", "denied", exit(126)),
+        ("tool, timeout", "exit-code", "", "", Exit { elapsed_ms: 999, ..stopped(Stop::Timeout) }),
     ];
     let told = cases
         .map(|(name, format, stdout, stderr, exit)| format!("{name}: {}", gist(&ending(format, stdout, stderr, exit))));
@@ -420,7 +419,7 @@ fn how_a_process_went_away_counts_when_its_output_says_nothing() {
 #[test]
 fn diagnostics_are_the_printable_end_of_standard_error() {
     let stderr = format!("{}\u{1b}[1;31ma\u{7}\tb\u{202e}\u{2028}\u{1b}c ghp_0123456789abcdef", "-".repeat(40_000));
-    let diagnostics = ending(Format::Text, "", &stderr, exit(1)).diagnostics;
+    let diagnostics = ending("text", "", &stderr, exit(1)).diagnostics;
     assert_eq!(diagnostics.trim_start_matches('-'), "a\tb\nc [masked]");
     assert!((16_300..16_384).contains(&diagnostics.len()), "{}", diagnostics.len());
 }

@@ -303,9 +303,9 @@ fn an_answer_that_is_no_result_says_why() {
 
 #[test]
 fn a_corrector_says_that_it_is_complete_or_blocked() {
-    let told = |format, fate: Fate| {
+    let told = |format: &str, fate: Fate| {
         let mut story = Story::new();
-        story.settings().providers[1].format = Some(format);
+        story.settings().providers[1].format = Some(format.into());
         first_review(&mut story, Disappoints);
         let outcome = story.world.pursue(dispatch(Step::Correction1, None), |_| fate.clone()).unwrap();
         outcome.hold.map_or("corrected".to_owned(), |hold| format!("{}: {}", hold.kind, hold.reason))
@@ -315,13 +315,13 @@ fn a_corrector_says_that_it_is_complete_or_blocked() {
             .into(),
     );
     let results = [
-        told(Format::Text, says("", "completed")),
-        told(Format::Text, says("Which one?", "BLOCKED")),
-        told(Format::Text, says("", "APPROVED")),
-        told(Format::ExitCode, exits(0, "")),
-        told(Format::ExitCode, exits(1, "Two are left.")),
-        told(Format::ExitCode, exits(1, " ")),
-        told(Format::ExitCode, complains),
+        told("text", says("", "completed")),
+        told("text", says("Which one?", "BLOCKED")),
+        told("text", says("", "APPROVED")),
+        told("exit-code", exits(0, "")),
+        told("exit-code", exits(1, "Two are left.")),
+        told("exit-code", exits(1, " ")),
+        told("exit-code", complains),
     ];
     assert_snapshot!(results.join("\n"), @"
     corrected
@@ -338,7 +338,7 @@ fn a_corrector_says_that_it_is_complete_or_blocked() {
 fn a_tool_approves_by_exiting_with_zero() {
     let review = |fate| {
         let mut story = Story::new();
-        story.settings().providers[0].format = Some(Format::ExitCode);
+        story.settings().providers[0].format = Some("exit-code".into());
         first_review(&mut story, fate)
     };
     let approval = review(exits(0, "<!-- ROUTING\nverdict: REJECTED\ncontext_file: none.md\n-->"));

@@ -6,7 +6,7 @@ use crate::prelude::*;
 use crate::streams::{ending, exit, gist, lines};
 
 fn reported(message: &str, now: Moment) -> Ending {
-    let mut transcript = Transcript::new(Format::Codex, NO_LIMITS, false, Vec::new());
+    let mut transcript = Transcript::new("codex", NO_LIMITS, false, Vec::new());
     transcript.feed(Channel::Stdout, lines(&[json!({"type": "error", "message": message})]).as_bytes());
     transcript.finish(exit(1), now)
 }
@@ -66,7 +66,7 @@ fn only_a_line_that_is_shaped_like_a_notice_is_one() {
         (&log.replace("stream", "tool"), Completed),
         (&format!("a {log}"), Completed),
     ] {
-        assert_eq!(ending(Format::Text, line, "", exit(0)).class, class, "{line}");
+        assert_eq!(ending("text", line, "", exit(0)).class, class, "{line}");
     }
 }
 
@@ -78,7 +78,7 @@ fn what_a_cli_says_before_its_first_event_is_read_from_the_top() {
         "--flag is odd",
         "something broke",
     ]
-    .map(|stderr| gist(&ending(Format::Codex, "", stderr, exit(2))));
+    .map(|stderr| gist(&ending("codex", "", stderr, exit(2))));
     assert_snapshot!(told.join("\n"), @"
     Auth (Not logged in b c)
     Configuration (no such flag Usage: codex, with an api key)

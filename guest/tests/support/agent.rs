@@ -101,6 +101,7 @@ pub fn completed(reply: String, exit_code: i32) -> Ending {
         class: EndingClass::Completed,
         reason: String::new(),
         retry: false,
+        unmasked: None,
         reset_at: None,
         reply,
         diagnostics: String::new(),

@@ -51,7 +51,6 @@ pub fn chained(text: &str) -> (Vec<Arc<str>>, Option<Head>) {
 
 /// Output ends the same in any chunks. Standard error follows the first zero byte.
 pub fn stream(input: &[u8]) {
-    use Format::*;
     let mut channels = input.splitn(2, |byte| *byte == 0);
     let (stdout, stderr) = (channels.next().unwrap_or_default(), channels.next().unwrap_or_default());
     let exits =
@@ -59,11 +58,11 @@ pub fn stream(input: &[u8]) {
     let (code, stop) = exits[input.len() % exits.len()];
     let clocks = [(1_800_000_000_000, 3600), (0, i32::MIN), (u64::MAX, i32::MAX)];
     let (unix_ms, utc_offset_seconds) = clocks[input.len() % clocks.len()];
-    for format in [Claude, Codex, Pi, Gemini, Opencode, Text, Sarif, ExitCode] {
+    for format in review_budget_guest::formats() {
         let read = |chunk_bytes| {
             let limits = Limits { tokens: Some(1000), cost_usd: Some(1.0), ..NO_LIMITS };
             let mut transcript =
-                Transcript::new(format, limits, true, vec![("API_KEY".into(), "made-up-value".into())]);
+                Transcript::new(&format, limits, true, vec![("API_KEY".into(), "made-up-value".into())]);
             stdout.chunks(chunk_bytes).for_each(|chunk| transcript.feed(Channel::Stdout, chunk));
             stderr.chunks(chunk_bytes).for_each(|chunk| transcript.feed(Channel::Stderr, chunk));
             let exit = Exit { code, signal: None, stop, elapsed_ms: unix_ms };
@@ -100,7 +99,7 @@ pub fn findings(input: &[u8]) {
     assert!(matches!(outcome.status, Status::ClosedWithTbr | Status::Held), "{outcome:?}");
     assert_is_filed(&world, &outcome);
 
-    settings.providers[0].format = Some(Format::Sarif);
+    settings.providers[0].format = Some("sarif".into());
     review(&mut World::new(settings), &text);
 }
 

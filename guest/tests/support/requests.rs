@@ -39,9 +39,10 @@ pub fn settings(on_timeout: OnTimeout, salvage_after: u32) -> Settings {
                 archive: Vec::new(),
                 byproducts: Vec::new(),
             },
-            configuration: Configuration { paths: Vec::new(), digest: String::new(), agreed: false },
+            configuration: Configuration { paths: Vec::new(), borrowed: None, digest: String::new(), agreed: false },
             ledger: LEDGER.to_owned(),
             exchange: "/exchange".to_owned(),
+            sandboxes: "/sandboxes".into(),
             isolation: None,
         }),
     }
@@ -54,6 +55,8 @@ pub fn provider(name: &str) -> Provider {
 
 pub fn run() -> Goal {
     Goal::Run(Run {
+        words: None,
+        since: None,
         gates: Vec::new(),
         correction: Correction::Agent,
         succession: Succession::Never,

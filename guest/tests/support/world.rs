@@ -187,6 +187,7 @@ impl World {
             caller: Caller::Person,
             context: Context { argument: None, running_pi: None, pidex: None },
             branch: None,
+            environment: Vec::new(),
             seed: self.sessions.to_le_bytes().into(),
         };
         script.adjust(&mut request);
@@ -265,6 +266,7 @@ impl World {
             Action::Diff(request) => return Reply::Diffed(diff(&request)),
             Action::Branches => return Reply::Listed((*self.trees.branches).clone()),
             Action::Resolve(name) => return Reply::Resolved(self.trees.resolve(&name)),
+            Action::LastFetched(_) => return Reply::Unknown,
             Action::MergeBase(revisions) => return Reply::Located(self.trees.merge_base(&revisions)),
             Action::Audit => {
                 let guarded = vec![("/config".to_owned(), self.config_version.to_string())];

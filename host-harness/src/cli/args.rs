@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use review_budget::wit::{Format, Gate, Step};
+use review_budget::kit::Format;
+use review_budget::wit::{Gate, Step};
 use review_budget::{Period, Word};
 
 const EXIT_CODES: &str = "\
@@ -85,7 +86,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// Act as an agent CLI's Stop hook
+    /// Act as an agent CLI's hook
     Hook {
         #[command(subcommand)]
         action: Option<HookAction>,
@@ -335,8 +336,8 @@ pub struct Exec {
 
 #[derive(Args)]
 pub struct Classify {
-    #[arg(long, value_parser = word::<Format>(), ignore_case = true)]
-    pub format: Format,
+    #[arg(long)]
+    pub format: String,
     #[arg(long, value_name = "N", required_unless_present = "signal", allow_negative_numbers = true)]
     pub exit_code: Option<i32>,
     /// The signal that ended it, as a number or a name

@@ -15,19 +15,16 @@ use crate::problem::Problem;
 use crate::terminal::{self, inert, inert_lines, out};
 use crate::{Done, operate};
 
-/// The versions whose output the classifier was tested on.
-const TESTED: [(&str, &str); 5] =
-    [("claude", "2.1.358"), ("codex", "0.177.4"), ("pi", "1.11.0"), ("gemini", "0.72.0"), ("opencode", "1.19.5")];
 const VERSION_PATIENCE: Duration = Duration::from_secs(10);
 
-struct Program {
-    name: &'static str,
+struct Program<'a> {
+    name: &'a str,
     path: Option<PathBuf>,
     version: Option<String>,
 }
 
-impl Program {
-    fn find(name: &'static str) -> Self {
+impl<'a> Program<'a> {
+    fn find(name: &'a str) -> Self {
         let path = which::which(name).ok();
         let version = || {
             let mut command = Command::new(path.as_ref()?);
@@ -55,20 +52,38 @@ impl Program {
 }
 
 pub fn examine(global: &Global) -> Done {
-    let names = TESTED.map(|(name, _)| name).into_iter().chain(["git"]);
+    let harness = global.harness()?;
+    let agents = harness.policy().built_in_agents()?;
+    let names = agents.iter().map(|agent| agent.name.as_str()).chain(["git"]);
     let programs: Vec<_> = thread::scope(|scope| {
         let searches: Vec<_> = names.map(|name| scope.spawn(move || Program::find(name))).collect();
         searches.into_iter().filter_map(|search| search.join().ok()).collect()
     });
-    let tested = |name| TESTED.iter().find(|(known, _)| *known == name).map(|(_, version)| *version);
+    let agent = |program: &Program| agents.iter().find(|agent| agent.name == program.name);
+    let mut too_old = Vec::new();
+    for program in &programs {
+        if let Some(version) = &program.version
+            && harness.policy().is_too_old(program.name, version)?
+        {
+            too_old.push(program.name);
+        }
+    }
 
-    let harness = global.harness()?;
     let (readiness, checked) = (harness.check_settings().err().map(Problem::from), harness.verify(None)?);
     let settings: Value =
         serde_json::from_str(&harness.policy().mask(&in_force(&harness).to_string())?).unwrap_or_default();
     let is_sound = readiness.is_none() && !checked.iter().any(|plan| plan.needs_attention());
     if global.json {
-        let program = |it: &Program| json!({"name": it.name, "path": it.path.as_ref().map(|path| path.to_string_lossy()), "version": it.version, "tested": tested(it.name)});
+        let program = |it: &Program| {
+            json!({
+                "name": it.name,
+                "path": it.path.as_ref().map(|path| path.to_string_lossy()),
+                "version": it.version,
+                "tested": agent(it).map(|agent| &agent.tested),
+                "oldest": agent(it).map(|agent| &agent.oldest),
+                "too_old": too_old.contains(&it.name),
+            })
+        };
         terminal::json(&json!({
             "status": if is_sound { "OK" } else { "ERROR" },
             "version": env!("CARGO_PKG_VERSION"),
@@ -86,14 +101,17 @@ pub fn examine(global: &Global) -> Done {
     }
 
     out(style("Programs").bold());
-    for Program { name, path, version } in &programs {
+    for program @ Program { name, path, version } in &programs {
         let Some(path) = path else {
             out(format!("  {name:<9} {}", style("not found").dim()));
             continue;
         };
-        let remark = match tested(name) {
-            Some(tested) if version.as_deref() == Some(tested) => style(" (the tested version)".to_owned()).green(),
-            Some(tested) => style(format!(" (tested with {tested})")).yellow(),
+        let remark = match agent(program) {
+            Some(agent) if too_old.contains(name) => {
+                style(format!(" (too old: install {} or later)", agent.oldest)).red()
+            }
+            Some(agent) if version.as_ref() == Some(&agent.tested) => style(" (the tested version)".to_owned()).green(),
+            Some(agent) => style(format!(" (tested with {})", agent.tested)).yellow(),
             None => style(String::new()),
         };
         out(format!(

@@ -1,4 +1,4 @@
-//! Adds the Stop hook to an agent CLI's settings.
+//! Adds the hook to an agent CLI's settings.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
@@ -10,8 +10,11 @@ use crate::problem::Problem;
 use crate::terminal::{self, inert, out, quoted};
 use crate::{Done, own_path};
 
-/// A hook that times out lets the agent stop unreviewed, so our own limits must come first.
-const TIMEOUT_SECONDS: u32 = 6 * 60 * 60;
+/// Events, with their timeouts in seconds. A Stop hook that times out lets the agent stop unreviewed,
+/// so our own limits must come first.
+const STOP: (&str, u32) = ("Stop", 6 * 60 * 60);
+const PROMPT: (&str, u32) = ("UserPromptSubmit", 60);
+const CLOSE: (&str, u32) = ("SessionEnd", 10);
 const ROLE: (&str, &str) = ("REVIEW_BUDGET_ROLE", "host-agent");
 
 pub fn hook(global: &Global, agent: HookAgent, for_user: bool) -> Done {
@@ -56,7 +59,7 @@ pub fn hook(global: &Global, agent: HookAgent, for_user: bool) -> Done {
     if global.json {
         terminal::json(&json!({"status": "OK", "files": paths, "notes": notes}));
     } else {
-        out(format!("The Stop hook is in {}.\n\n{}", inert(paths.join(" and ")), notes.join("\n")));
+        out(format!("The hook is in {}.\n\n{}", inert(paths.join(" and ")), notes.join("\n")));
     }
     Ok(0)
 }
@@ -95,20 +98,26 @@ fn unreadable(path: &Path) -> Problem {
 fn with_hook(text: &str, command: &str, agent: HookAgent) -> Option<String> {
     let mut settings: Value = if text.trim().is_empty() { json!({}) } else { serde_json::from_str(text).ok()? };
     let root = settings.as_object_mut()?;
-    let groups =
-        root.entry("hooks").or_insert(json!({})).as_object_mut()?.entry("Stop").or_insert(json!([])).as_array_mut()?;
-    let is_ours = |hook: &&mut Value| {
-        hook["command"].as_str().is_some_and(|old| old.contains("review-budget") && old.ends_with(" hook"))
-    };
-    match groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten().find(is_ours) {
-        Some(hook) => hook["command"] = command.into(),
-        None => groups.push(json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})),
+    let hooks = root.entry("hooks").or_insert(json!({})).as_object_mut()?;
+    let events: &[_] = if agent == HookAgent::Claude { &[STOP, PROMPT, CLOSE] } else { &[STOP, PROMPT] };
+    for (event, timeout) in events {
+        register(hooks.entry(*event).or_insert(json!([])).as_array_mut()?, command, *timeout);
     }
     if agent == HookAgent::Claude {
         root.entry("env").or_insert(json!({})).as_object_mut()?.insert(ROLE.0.to_owned(), ROLE.1.into());
     }
     let written = format!("{settings:#}\n");
     Some(if text.contains("\r\n") { written.replace('\n', "\r\n") } else { written })
+}
+
+fn register(groups: &mut Vec<Value>, command: &str, timeout: u32) {
+    let is_ours = |hook: &&mut Value| {
+        hook["command"].as_str().is_some_and(|old| old.contains("review-budget") && old.ends_with(" hook"))
+    };
+    match groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten().find(is_ours) {
+        Some(hook) => hook["command"] = command.into(),
+        None => groups.push(json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})),
+    }
 }
 
 fn with_role(text: &str) -> Option<String> {

@@ -77,7 +77,7 @@ fn perform(global: &Global, command: Command) -> Done {
         Command::Findings(findings) => listing::findings(global, &findings),
         Command::Log(log) => listing::log(global, &log),
         Command::Report { plan, output } => report::write(global, plan.as_deref(), output),
-        Command::Hook { action: None } => Ok(hook::on_stop(global)),
+        Command::Hook { action: None } => Ok(hook::answer(global)),
         Command::Hook { action: Some(HookAction::Install { agent, user }) } => install::hook(global, agent, user),
         Command::Open { plan, context, opening } => plans::open(global, &plan, context, opening),
         Command::Dispatch(dispatch) => plans::dispatch(global, dispatch),

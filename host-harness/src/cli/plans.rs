@@ -77,8 +77,8 @@ pub fn run(global: &Global, run: Run) -> Done {
             gates: run.gates.clone(),
             correction: correction.clone(),
             succession,
-            occasion: None,
             done: run.done,
+            ..wit::Run::default()
         })
     };
     let mut outcome = pursue(&harness, plan, goal(if run.new_plan { Succession::Now } else { Succession::Never }))?;
@@ -198,7 +198,15 @@ fn read_task(global: &Global, path: &Path) -> Result<String, Problem> {
 }
 
 pub fn classify(global: &Global, classify: &Classify) -> Done {
-    let transcript = Policy::new()?.transcript(classify.format, Limits::default(), false)?;
+    let policy = Policy::new()?;
+    let (format, formats) = (&classify.format, policy.formats()?);
+    if !formats.iter().any(|known| known.eq_ignore_ascii_case(format)) {
+        return Err(Problem::usage(
+            format!("there is no format `{format}`"),
+            "name an agent CLI, or `text`, `sarif` or `exit-code`",
+        ));
+    }
+    let transcript = policy.transcript(format, Limits::default(), false)?;
     transcript.feed_all(Channel::Stdout, io::stdin().lock())?;
     if let Some(path) = &classify.stderr {
         transcript.feed_all(

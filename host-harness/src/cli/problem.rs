@@ -223,6 +223,11 @@ fn refusal(code: ErrorCode) -> (u8, &'static str, &'static str) {
             "REVIEW_USAGE_INVALID",
             "leave that option out to go on; once the plan has ended or is held, `run --new-plan` takes it for a successor",
         ),
+        ErrorCode::ProviderUnsafe => (
+            USAGE,
+            "REVIEW_PROVIDER_UNSAFE",
+            "name another provider for this gate in .review-budget.toml, such as `reviewer = \"NAME\"`; nothing was spent",
+        ),
         ErrorCode::MergeUnfinished => (
             USAGE,
             "REVIEW_MERGE_UNFINISHED",

@@ -23,7 +23,7 @@ impl Repository {
         self.packs().join(format!("{}.pack", tree.replace('/', "")))
     }
 
-    /// Whoever calls this must keep `committed` from being collected.
+    /// The pack lacks what `committed` has, which a branch or git's reflog keeps.
     pub(super) fn keep(&self, tree: &str, committed: &str) -> Result<()> {
         let path = self.pack_of(tree);
         let renewed = || File::open(&path).and_then(|pack| pack.set_modified(SystemTime::now()));
@@ -67,10 +67,11 @@ impl Repository {
             return Ok(());
         }
         let in_commits = self.git(&["rev-list", "--format=%T", "--branches", "--remotes", "--tags", "HEAD"]).line()?;
-        let (in_commits, committed): (HashSet<_>, _) = (in_commits.lines().collect(), self.tree_of("HEAD")?);
-        for (name, tree) in witnesses.iter().filter(|(_, tree)| !in_commits.contains(tree.as_str())) {
+        let (committed, empty) = (self.tree_of("HEAD")?, self.empty_tree()?);
+        let harmless: HashSet<_> = in_commits.lines().chain([empty.as_str()]).collect();
+        for (name, tree) in witnesses.iter().filter(|(_, tree)| !harmless.contains(tree.as_str())) {
             self.keep(tree, &committed)?;
-            self.git(&["update-ref", name, &committed]).run()?;
+            self.git(&["update-ref", name, &empty]).run()?;
         }
         Ok(())
     }

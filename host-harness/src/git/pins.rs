@@ -1,6 +1,6 @@
 //! Witnesses under `refs/review-budget/`. Each name holds the head of the history before an attempt,
-//! so the repository knows what budget was spent. A push may carry them, so each points at the tree
-//! of a commit.
+//! so the repository knows what budget was spent. A push may carry them, so each points at a tree
+//! that is public already, or at the empty one.
 
 use super::Repository;
 use crate::error::Result;
@@ -18,7 +18,19 @@ impl Repository {
         let committed = self.committed_tree()?;
         self.keep(tree, &committed)?;
         let name = format!("refs/review-budget/{first_plan}/{place}/{}-{}", head.rows, head.hash);
-        self.git(&["update-ref", &name, &committed]).run()
+        let target = if self.is_published()? { committed } else { self.empty_tree()? };
+        self.git(&["update-ref", &name, &target]).run()
+    }
+
+    /// CI checks a pull request out with no branch.
+    /// A local commit may yet be amended to take a secret out. Git's reflog keeps it meanwhile.
+    fn is_published(&self) -> Result<bool> {
+        let remote_copy = || self.git(&["for-each-ref", "--count=1", "--points-at=HEAD", "refs/remotes"]).line();
+        Ok(self.branch.is_none() || !remote_copy()?.is_empty())
+    }
+
+    pub(super) fn empty_tree(&self) -> Result<String> {
+        self.git(&["mktree"]).input(String::new()).line()
     }
 
     /// Each witness that points at a tree, with that tree.

@@ -1,6 +1,9 @@
 //! What names mean: branches, revisions and merge bases.
 
+use std::path::Path;
+
 use super::Repository;
+use super::command::Git;
 use crate::error::Result;
 use crate::wit::{Branches, Revision};
 
@@ -23,10 +26,22 @@ impl Repository {
         Ok(Some(Revision { commit, full_ref: full_ref.starts_with("refs/").then_some(full_ref) }))
     }
 
+    pub fn last_fetched(&self, full_ref: &str) -> Option<String> {
+        let log = self.git(&["log", "--walk-reflogs", "-n100", "--format=%H %gs", "--end-of-options", full_ref, "--"]);
+        let log = log.line().ok()?;
+        let mut moves = log.lines().filter_map(|line| line.split_once(' '));
+        moves.find(|(_, why)| why.starts_with("fetch") || why.starts_with("pull")).map(|(commit, _)| commit.to_owned())
+    }
+
     pub fn merge_base(&self, revisions: &[String]) -> Option<String> {
         let arguments: Vec<_> =
             ["merge-base", "--end-of-options"].into_iter().chain(revisions.iter().map(String::as_str)).collect();
         self.git(&arguments).line().ok()
+    }
+
+    /// Whether the last commit of another worktree has this file.
+    pub fn is_committed_in(&self, worktree: &Path, name: &str) -> bool {
+        Git::in_folder(worktree, &["cat-file", "-e", &format!("HEAD:{name}")]).run().is_ok()
     }
 
     pub(super) fn commit_of(&self, revision: &str) -> Option<String> {

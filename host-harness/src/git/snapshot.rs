@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{Repository, ScratchIndex, as_path, records, require_recent_version};
 use crate::error::{Error, Result};
 use crate::policy::Policy;
-use crate::wit::{Edit, EditKind, Scope, Snapshot, SnapshotRequest};
+use crate::wit::{Checkout, Edit, EditKind, Scope, Snapshot, SnapshotRequest};
 
 /// A larger file is known by its size and times, as git knows it.
 const HASHED_BYTES_MAX: u64 = 1 << 20;
@@ -169,9 +169,10 @@ impl Repository {
     }
 
     /// Changes whenever a snapshot would, for the price of one `git status`.
-    pub fn fingerprint(&self, policy: &Policy, scope: &Scope) -> Result<Option<String>> {
-        let status = self.status()?;
-        Ok(Edits::partition(status.edits, policy, scope)?.fingerprint(&self.worktree, &status.commit))
+    pub fn checkout(&self, policy: &Policy, scope: &Scope) -> Result<Checkout> {
+        let Status { commit, edits, .. } = self.status()?;
+        let fingerprint = Edits::partition(edits, policy, scope)?.fingerprint(&self.worktree, &commit);
+        Ok(Checkout { root: self.worktree.to_string_lossy().into(), branch: self.branch.clone(), commit, fingerprint })
     }
 
     fn status(&self) -> Result<Status> {

@@ -2,9 +2,28 @@
 
 use std::io::{self, Write};
 
+use serde::Serialize;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
-use crate::wit::Format;
+use crate::words::Word;
+
+/// The formats that the scripted agent can imitate.
+#[derive(Clone, Copy, PartialEq, Serialize, VariantArray)]
+pub enum Format {
+    Claude,
+    Codex,
+    Pi,
+    Gemini,
+    Opencode,
+    Text,
+    Sarif,
+    ExitCode,
+}
+
+impl Word for Format {
+    const CHOICES: &[Self] = Self::VARIANTS;
+}
 
 /// What each turn reports that it used.
 const INPUT_TOKENS: u64 = 1200;

@@ -15,9 +15,10 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use self::formats::Ending;
+pub use self::formats::Format;
 use crate::config::{self, Choice, Period};
 use crate::error::{Error, IoContext, Result};
-use crate::wit::{Format, Gate, Role, Step};
+use crate::wit::{Gate, Role, Step};
 use crate::words::Word;
 
 #[derive(Default, Deserialize)]

@@ -14,8 +14,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use self::spool::{AttemptFolder, Order};
-use self::spool::{ExitRecord, Started};
+pub use self::spool::AttemptFolder;
+use self::spool::{ExitRecord, Order, Started};
 use self::supervisor::Message;
 pub use self::supervisor::{SUPERVISE, supervise};
 pub use self::system::memory_file;
@@ -24,7 +24,7 @@ use crate::durable;
 use crate::error::{IoContext, Result};
 use crate::lock::Lock;
 use crate::policy::Policy;
-use crate::wit::{Ending, Exit, Job, Reply};
+use crate::wit::{Ending, Exit, Job, Reply, Unmasked};
 
 const TICK: Duration = Duration::from_millis(50);
 /// Longer than a supervisor takes to end a tree that ignores SIGTERM.
@@ -156,9 +156,12 @@ impl<'a> Jobs<'a> {
     }
 
     fn ended(&self, token: String, mut ending: Ending) -> Result<Reply> {
-        for text in [&mut ending.reason, &mut ending.reply, &mut ending.diagnostics] {
-            self.policy.mask_own_secrets(text)?;
+        let reply = ending.reply.clone();
+        if self.policy.mask_own_secrets(&mut ending.reply)? {
+            ending.unmasked.get_or_insert(Unmasked { reply, secrets: Vec::new() });
         }
+        self.policy.mask_own_secrets(&mut ending.reason)?;
+        self.policy.mask_own_secrets(&mut ending.diagnostics)?;
         Ok(Reply::Ended((token, ending)))
     }
 
@@ -171,7 +174,7 @@ impl<'a> Jobs<'a> {
             return Ok(record.ending);
         }
         let exit = Exit { code: None, signal: Some(Signal::KILL.as_raw()), stop: None, elapsed_ms: 0 };
-        self.policy.transcript(crate::wit::Format::Text, Default::default(), false)?.finish(exit, utc_now())
+        self.policy.transcript("text", Default::default(), false)?.finish(exit, utc_now())
     }
 
     /// What became of a job that an earlier session started.

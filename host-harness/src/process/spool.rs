@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -57,6 +58,14 @@ impl AttemptFolder {
 
     pub fn store(&self, name: &str, value: &impl Serialize) -> Result<()> {
         durable::swap(&self.file(name), &serde_json::to_vec(value).unwrap_or_default())
+    }
+
+    /// The tree that its sandbox was made from, and when it was prepared. No more of the order is
+    /// read, since another version may have written it.
+    pub fn origin(&self) -> Option<(Option<String>, SystemTime)> {
+        let prepared = fs::metadata(self.file(Self::ORDER)).and_then(|file| file.modified()).ok()?;
+        let order: serde_json::Value = self.load(Self::ORDER)?;
+        Some((order["job"]["sandbox"].as_str().map(str::to_owned), prepared))
     }
 
     /// A record that a power cut damaged is as good as none.

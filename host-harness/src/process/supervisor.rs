@@ -84,7 +84,7 @@ pub fn supervise(folder: &Path) -> Result<()> {
         folder.store(AttemptFolder::STARTED, &Started { group: Some(group), start_time: system::start_time(group) });
     tell(&Message::Started(group));
 
-    let transcript = Policy::new()?.transcript(order.job.format, order.job.limits, order.job.fixed_model)?;
+    let transcript = Policy::new()?.transcript(&order.job.format, order.job.limits, order.job.fixed_model)?;
     let [stdout, stderr] = pipes;
     let outlet = |channel, pipe: Option<OwnedFd>, name| Outlet {
         channel,

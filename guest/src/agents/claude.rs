@@ -1,11 +1,70 @@
-//! `claude -p --output-format stream-json`
+//! Claude Code.
 
-use super::problem::Problem;
-use super::reading::{Reading, has_marker};
+use serde_json::json;
+
+use super::{Access, Agent, CommandLine};
+use crate::output::{Problem, Reading, Stream, has_marker};
 use crate::text::json::Object;
 use crate::wit::{EndingClass, Usage};
 
-pub fn read(line: &[u8], reading: &mut Reading) {
+pub static AGENT: Agent = Agent {
+    name: "claude",
+    oldest: "2.1.258",
+    tested: "2.1.358",
+    command_line,
+    last_arguments: &[],
+    base_settings: Some(".claude/settings.json"),
+    // It is loaded for the login that people keep there, and its `apiKeyHelper` is a command.
+    unsafe_files: &["/.claude/settings.local.json"],
+    unsafe_links: &[],
+    is_read_only: true,
+    stream: Stream::of(read),
+    stop_reason_bytes: Some(50_000),
+};
+
+fn command_line(line: &mut CommandLine) {
+    line.push("claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config");
+    let settings = json!({
+        "disableAllHooks": true,
+        // The user's settings may mark every agent as the person's own.
+        "env": {"REVIEW_BUDGET_ROLE": line.role},
+        "permissions": {"deny": deny_rules(line.base_settings.as_deref().unwrap_or_default())},
+    });
+    line.option("--settings", settings);
+    line.push(match line.access {
+        Access::Read => "--permission-mode dontAsk --tools Read,Grep,Glob",
+        Access::Edit => "--permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write",
+        Access::Shell => "--permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write,Bash --allowedTools Bash",
+    });
+    // The project's settings are the branch's, and can run commands.
+    line.push("--setting-sources user,local");
+    line.option_if_set("--add-dir", line.shown_folder.clone());
+    line.option_if_set("--max-turns", line.limits.turns);
+    line.option_if_set("--max-budget-usd", line.limits.cost_usd.and_then(serde_json::Number::from_f64));
+    // An `@path` in the prompt, or in a CLAUDE.md, would attach that file.
+    line.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", 1);
+    line.set("CLAUDE_CODE_DISABLE_CLAUDE_MDS", 1);
+    // Its default of ten retries hides a wrong key for three minutes.
+    line.set("CLAUDE_CODE_MAX_RETRIES", 2);
+    line.set("CLAUDE_CODE_NO_MODEL_FALLBACK", 1);
+    // Under the Stop hook this is inherited, and would mark the run as nested.
+    line.set("CLAUDECODE", "");
+}
+
+/// In a project's settings, `Read(/a)` starts at the project's root. On a command line, `./a` does.
+fn deny_rules(settings: &str) -> Vec<String> {
+    let settings = Object::from_bytes(settings.trim().as_bytes()).unwrap_or_default();
+    let rules: Vec<String> = settings.at("permissions").get("deny").read().unwrap_or_default();
+    let from_root = |rule: String| match rule.split_once("(/") {
+        Some((tool @ ("Read" | "Edit" | "Write" | "Glob" | "Grep"), path)) if !path.starts_with('/') => {
+            format!("{tool}(./{path}")
+        }
+        _ => rule,
+    };
+    rules.into_iter().map(from_root).collect()
+}
+
+fn read(line: &[u8], reading: &mut Reading) {
     if line.starts_with(br#"{"type":"user""#) && has_marker(line, r#""type":"tool_result""#) {
         return;
     }

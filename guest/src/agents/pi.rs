@@ -1,14 +1,40 @@
-//! `pi -p --mode json`. Pi exits 0 after an API failure, so only its events tell.
+//! Pi. It exits 0 after an API failure, so only its events tell.
 
-use super::problem::Problem;
-use super::reading::{Reading, has_marker};
+use super::{Access, Agent, CommandLine};
+use crate::output::{Problem, Reading, Stream, has_marker};
 use crate::text::json::Object;
 use crate::wit::EndingClass;
+
+pub static AGENT: Agent = Agent {
+    name: "pi",
+    oldest: "1.5.2",
+    tested: "1.11.0",
+    command_line,
+    last_arguments: &[],
+    base_settings: None,
+    // It renames this folder when it starts.
+    unsafe_files: &["/.pi/commands"],
+    unsafe_links: &[],
+    is_read_only: true,
+    stream: Stream::of(read),
+    stop_reason_bytes: None,
+};
+
+fn command_line(line: &mut CommandLine) {
+    // `--no-approve` ignores the project's `.pi`, and keeps the user's extensions with their providers.
+    // A context file may be a link to a secret, and `--tools` does not limit MCP tools.
+    line.push("pi -p --mode json --no-session --no-approve --no-context-files --no-mcp");
+    line.push(match line.access {
+        Access::Read => "--tools read,grep,find,ls",
+        Access::Edit => "--tools read,grep,find,ls,edit,write",
+        Access::Shell => "--tools read,grep,find,ls,edit,write,bash",
+    });
+}
 
 /// Events that repeat a message or carry a tool's result.
 const REPEATS: [&str; 5] = ["message_update", "message_start", "tool_execution_", "turn_end", "agent_end"];
 
-pub fn read(line: &[u8], reading: &mut Reading) {
+fn read(line: &[u8], reading: &mut Reading) {
     let kind = line.strip_prefix(br#"{"type":""#).unwrap_or_default();
     if REPEATS.iter().any(|repeat| kind.starts_with(repeat.as_bytes()))
         || has_marker(line, r#""message":{"role":"toolResult""#)

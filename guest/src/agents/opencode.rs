@@ -1,11 +1,59 @@
-//! `opencode run --format json`. It has no end marker: a step that finishes with `stop` is one.
+//! OpenCode. Its stream has no end marker: a step that finishes with `stop` is one.
 
-use super::problem::Problem;
-use super::reading::Reading;
+use serde_json::json;
+
+use super::{Access, Agent, CommandLine};
+use crate::output::{Problem, Reading, Stream};
 use crate::text::json::Object;
 use crate::wit::EndingClass;
 
-pub fn read(line: &[u8], reading: &mut Reading) {
+pub static AGENT: Agent = Agent {
+    name: "opencode",
+    oldest: "1.18.8",
+    tested: "1.19.5",
+    command_line,
+    last_arguments: &[],
+    base_settings: None,
+    // The plugins that these hold or name run even when the project's configuration is off.
+    unsafe_files: &["/.opencode", "/opencode.json", "/opencode.jsonc"],
+    // Reading any file attaches these from its folder, wherever they lead.
+    unsafe_links: &["agents.md", "claude.md", "context.md"],
+    // The base's plugins and the user's still run.
+    is_read_only: false,
+    stream: Stream::of(read),
+    stop_reason_bytes: None,
+};
+
+fn command_line(line: &mut CommandLine) {
+    line.push("opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget");
+    line.set("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
+    // An agent of our own, since the user's rules for a built-in one would beat ours. A formatter or a
+    // language server runs the project's programs, and a denied call would otherwise end the run.
+    let configuration = format!(
+        r#"{{"formatter":false,"lsp":false,"experimental":{{"continue_loop_on_deny":true}},"agent":{{"review-budget":{{"mode":"primary","permission":{}}}}}}}"#,
+        permissions(line)
+    );
+    line.set("OPENCODE_CONFIG_CONTENT", configuration);
+}
+
+/// Written out, since the last rule that matches decides. `*_*` is every MCP tool, and a `task`'s
+/// tokens are not reported.
+fn permissions(line: &CommandLine) -> String {
+    let (edit, bash) = match line.access {
+        Access::Read => ("deny", "deny"),
+        Access::Edit => ("allow", "deny"),
+        Access::Shell => ("allow", "allow"),
+    };
+    let outside = match &line.shown_folder {
+        Some(folder) => format!(r#"{{"*":"deny",{}:"allow"}}"#, json!(format!("{folder}/*"))),
+        None => r#""deny""#.to_owned(),
+    };
+    format!(
+        r#"{{"*_*":"deny","edit":"{edit}","bash":"{bash}","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":{outside}}}"#
+    )
+}
+
+fn read(line: &[u8], reading: &mut Reading) {
     let event = if line.starts_with(br#"{"type":"tool_use""#) {
         Object::parse(r#"{"type":"tool_use"}"#)
     } else {

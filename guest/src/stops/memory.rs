@@ -1,0 +1,128 @@
+//! What is remembered of the conversations in one tree. This is a stored format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::wit::{Checkout, Signal};
+
+const CONVERSATIONS_MAX: usize = 32;
+/// An agent that was killed never stops, so others wait for it only this long.
+const PATIENCE_MS: u64 = 30 * 60 * 1000;
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Memory {
+    /// Of the tree that the last review ended on.
+    pub fingerprint: Option<String>,
+    /// The tree at the last stop, for a conversation whose prompt was not reported.
+    pub last_stop: Option<Mark>,
+    /// The one that was heard from last comes last.
+    conversations: Vec<Conversation>,
+}
+
+/// A tree at some time.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Mark {
+    pub commit: String,
+    pub fingerprint: Option<String>,
+    pub unix_ms: u64,
+}
+
+impl Mark {
+    pub fn of(signal: &Signal) -> Self {
+        let Checkout { commit, fingerprint, .. } = signal.checkout.clone();
+        Self { commit, fingerprint, unix_ms: signal.unix_ms }
+    }
+
+    pub fn has_files_of(&self, other: &Self) -> bool {
+        self.fingerprint.is_some() && self.fingerprint == other.fingerprint
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    /// All its work has had its review.
+    #[default]
+    Idle,
+    /// It, or a background task of its own, may be writing.
+    Working,
+    UnderReview,
+    SentBack,
+    /// It has stopped, and its work still needs a review.
+    Owed,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Conversation {
+    pub id: String,
+    pub phase: Phase,
+    /// The id that its stops give now, and that of the person's prompt which they belong to.
+    pub prompt_id: Option<String>,
+    pub occasion: Option<String>,
+    pub words: Option<String>,
+    /// Where its unreviewed work starts.
+    pub start: Option<Mark>,
+    /// The plan that this occasion has used.
+    pub plan: Option<String>,
+    /// The background tasks that ran at its last stop, and those of them that outlived a prompt.
+    pub tasks: Vec<String>,
+    pub lasting_tasks: Vec<String>,
+    pub heard_at: u64,
+}
+
+impl Conversation {
+    /// Begins the turn that follows a prompt of the person's.
+    pub fn begin(&mut self, prompt_id: Option<String>, start: Option<Mark>) {
+        // A turn that was interrupted, or put off, left work behind.
+        if self.phase == Phase::Idle {
+            (self.start, self.words) = (start, None);
+        }
+        (self.phase, self.plan) = (Phase::Working, None);
+        (self.occasion, self.prompt_id) = (prompt_id.clone(), prompt_id);
+        self.lasting_tasks = self.tasks.clone();
+    }
+
+    /// Whether a review of the tree now would judge this conversation's unfinished work.
+    fn is_ahead_of(&self, other: &Self) -> bool {
+        let was_writing_first =
+            |(own, others): (&Mark, &Mark)| own.unix_ms <= others.unix_ms && !own.has_files_of(others);
+        other.heard_at.saturating_sub(self.heard_at) < PATIENCE_MS
+            && match self.phase {
+                Phase::UnderReview | Phase::SentBack => true,
+                Phase::Working => self.start.as_ref().zip(other.start.as_ref()).is_some_and(was_writing_first),
+                Phase::Idle | Phase::Owed => false,
+            }
+    }
+}
+
+impl Memory {
+    /// What cannot be read is as good as lost.
+    pub fn read(bytes: &[u8]) -> Self {
+        serde_json::from_slice(bytes).unwrap_or_default()
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+
+    /// Removes a conversation, which may be a new one.
+    pub fn take(&mut self, id: &str) -> Conversation {
+        let known = self.conversations.iter().position(|conversation| conversation.id == id);
+        known.map_or_else(
+            || Conversation { id: id.to_owned(), ..Conversation::default() },
+            |at| self.conversations.remove(at),
+        )
+    }
+
+    /// Puts it back, and gives the memory's bytes.
+    pub fn with(mut self, conversation: Conversation) -> Vec<u8> {
+        self.conversations.drain(..self.conversations.len().saturating_sub(CONVERSATIONS_MAX - 1));
+        self.conversations.push(conversation);
+        self.bytes()
+    }
+
+    pub fn has_another_ahead_of(&self, conversation: &Conversation) -> bool {
+        self.conversations.iter().any(|other| other.is_ahead_of(conversation))
+    }
+}
