@@ -18,14 +18,15 @@ fn ending(format: &str, stdout: &str, stderr: &str, code: i32) -> Ending {
 
 #[test]
 fn limits_and_their_reset_times() {
+    // Codex leaves the seconds out of a time of day, so it is rounded up.
     let cases = [
-        ("You’ve hit your usage limit. Try again at 10:17 AM.", "quota", "2027-01-02T09:17:00Z", false),
-        ("You’ve hit your usage limit. Try again at 9:03 AM.", "quota", "2027-01-02T08:03:00Z", true),
-        ("You’ve hit your usage limit. Try again at Jan 3rd, 2027 8:00 AM.", "quota", "2027-01-03T07:00:00Z", false),
+        ("You’ve hit your usage limit. Try again at 10:17 AM.", "quota", "2027-01-02T09:18:00Z", false),
+        ("You’ve hit your usage limit. Try again at 9:03 AM.", "quota", "2027-01-02T08:04:00Z", true),
+        ("You’ve hit your usage limit. Try again at Jan 3rd, 2027 8:00 AM.", "quota", "2027-01-03T07:01:00Z", false),
         ("You’ve hit your usage limit. Try again later.", "quota", "", false),
-        ("You've hit your 5-hour limit · resets 12am (UTC)", "quota", "2027-01-03T00:00:00Z", false),
-        ("You've hit your weekly limit · resets Jan 5, 8:30am (UTC)", "quota", "2027-01-05T08:30:00Z", false),
-        ("You've hit your Opus limit · resets Feb 6, 2028, 8am (UTC)", "quota", "2028-02-06T08:00:00Z", false),
+        ("You've hit your 5-hour limit · resets 12am (UTC)", "quota", "2027-01-03T00:01:00Z", false),
+        ("You've hit your weekly limit · resets Jan 5, 8:30am (UTC)", "quota", "2027-01-05T08:31:00Z", false),
+        ("You've hit your Opus limit · resets Feb 6, 2028, 8am (UTC)", "quota", "2028-02-06T08:01:00Z", false),
         ("Claude AI usage limit reached|1798880400", "quota", "2027-01-02T09:00:00Z", false),
         (
             "You have hit your ChatGPT usage limit (plus plan). Try again in ~4 min.",

@@ -151,7 +151,7 @@ fn a_gigabyte_of_output_and_one_giant_line_are_read_in_bounded_memory() {
 }
 
 #[test]
-fn what_a_killed_run_left_is_removed_after_thirty_days_unless_it_was_kept() {
+fn what_a_killed_or_failed_run_left_is_removed_after_thirty_days() {
     let project = Project::new("");
     project.run("run").expect(0, "APPROVED");
     let attempts = fs::read_dir(project.state.join("attempts")).unwrap().next().unwrap().unwrap().path();
@@ -164,5 +164,5 @@ fn what_a_killed_run_left_is_removed_after_thirty_days_unless_it_was_kept() {
         ["exchange/old/a", "worktrees/old/a", "worktrees/kept/a", "worktrees/kept.diff", "worktrees/anothers/a"];
     let paths = files.map(|file| project.write(&format!("../state/work/{file}"), "").state.join("work").join(file));
     project.run("run --plan another").expect(0, "APPROVED");
-    assert_eq!(paths.map(|path| path.exists()), [false, false, true, true, true]);
+    assert_eq!(paths.map(|path| path.exists()), [false, false, false, false, true]);
 }

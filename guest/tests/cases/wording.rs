@@ -6,7 +6,7 @@ use crate::prelude::*;
 use crate::streams::{ending, exit, gist, lines};
 
 fn reported(message: &str, now: Moment) -> Ending {
-    let mut transcript = Transcript::new("codex", NO_LIMITS, false, Vec::new());
+    let mut transcript = Transcript::new("gemini", NO_LIMITS, false, Vec::new());
     transcript.feed(Channel::Stdout, lines(&[json!({"type": "error", "message": message})]).as_bytes());
     transcript.finish(exit(1), now)
 }
