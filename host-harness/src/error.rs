@@ -67,10 +67,36 @@ pub enum Error {
     LockUncertain(PathBuf),
 
     #[error(transparent)]
-    Store(#[from] crate::StoreError),
+    Store(#[from] StoreError),
 
     #[error("the user asked to stop")]
     Interrupted,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the store's address cannot be used: {0}")]
+    Address(String),
+
+    #[error("this build of review-budget has no PostgreSQL store")]
+    NotBuilt,
+
+    #[error("the project has no name to share: it has neither a remote `origin` nor just one other")]
+    Unnamed,
+
+    #[error("cannot use the store at {server}: {reason}")]
+    Unavailable { server: String, reason: String },
+
+    /// Version 0 is no schema at all.
+    #[error("the store at {server} has schema version {found}, and this build needs version {needed}")]
+    Schema { server: String, found: u32, needed: u32 },
+
+    /// The files are no longer the authority.
+    #[error("this project's history has moved to {0}")]
+    Moved(String),
+
+    #[error("the database has another history of {}", .0.join(", "))]
+    Conflict(Vec<String>),
 }
 
 impl Error {

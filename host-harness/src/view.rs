@@ -128,7 +128,7 @@ pub fn ending(ending: &Ending) -> Value {
         "retry": ending.retry,
         "reason": ending.reason,
         "reset_at": ending.reset_at.map(time),
-        "wait_ms": ending.reset_at.map(|at| at.saturating_sub(crate::clock::utc_now().unix_ms)),
+        "wait_ms": ending.reset_at.map(|at| at.saturating_sub(crate::sys::clock::utc_now().unix_ms)),
         "usage": usage(ending.usage),
         "skipped_lines": ending.skipped_lines,
         "text": ending.reply,

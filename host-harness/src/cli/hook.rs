@@ -80,11 +80,11 @@ fn handle(global: &Global, options: Options, mut input: Input) -> Result<Option<
         Event::Stop => return on_stop(&harness, conversation, input),
         Event::UserPromptSubmit => {
             let words = input.prompt.unwrap_or_default();
-            if let Some(prompt) = harness.signal(conversation, input.prompt_id.or(input.turn_id), &words)? {
-                harness.on_prompt(&prompt)?;
+            if let Some(prompt) = harness.hook().signal(conversation, input.prompt_id.or(input.turn_id), &words)? {
+                harness.hook().on_prompt(&prompt)?;
             }
         }
-        Event::SessionEnd => harness.on_close(&conversation)?,
+        Event::SessionEnd => harness.hook().on_close(&conversation)?,
         Event::Other => {}
     }
     Ok(None)
@@ -93,12 +93,12 @@ fn handle(global: &Global, options: Options, mut input: Input) -> Result<Option<
 fn on_stop(harness: &Harness, conversation: String, input: Input) -> Result<Option<Value>, Problem> {
     let agent = if input.turn_id.is_some() { "codex" } else { "claude" }.to_owned();
     let message = input.last_assistant_message.unwrap_or_default();
-    let Some(signal) = harness.signal(conversation, input.prompt_id.or(input.turn_id), &message)? else {
+    let Some(signal) = harness.hook().signal(conversation, input.prompt_id.or(input.turn_id), &message)? else {
         return Ok(None);
     };
     let tasks = input.background_tasks.into_iter().flatten().filter(|task| !task.has_ended()).map(|task| task.id);
     let stop = Stopping { signal, agent, was_sent_back: input.stop_hook_active, tasks: tasks.collect() };
-    Ok(match harness.on_stop(stop, &mut |_| {})? {
+    Ok(match harness.hook().on_stop(stop, &mut |_| {})? {
         AfterStop::Nothing => None,
         AfterStop::PutOff(why) => Some(notice(format!("review-budget: {why}"))),
         AfterStop::Tell(outcome) => Some(notice(news(&outcome))),

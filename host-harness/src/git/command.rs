@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::error::{Error, IoContext, Result};
-use crate::process::memory_file;
+use crate::sys::os::memory_file;
 
 /// A git hook that runs us sets these for another repository or index.
 pub const REDIRECTING_VARIABLES: [&str; 5] =
@@ -62,7 +62,7 @@ impl Git {
         command.args(["--literal-pathspecs", "--no-replace-objects"]).args(arguments);
         // Without optional locks, `git status` leaves the index as it is.
         command.current_dir(folder).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
-        for variable in REDIRECTING_VARIABLES.into_iter().chain(crate::SECRET_VARIABLES).chain(["GIT_DIFF_OPTS"]) {
+        for variable in REDIRECTING_VARIABLES.into_iter().chain(crate::sys::SECRET_VARIABLES).chain(["GIT_DIFF_OPTS"]) {
             command.env_remove(variable);
         }
         // Ctrl-C is ours to handle, between steps. Only signing may need the terminal.
@@ -135,7 +135,7 @@ impl Git {
             let stdout = read(&mut BufReader::new(pipe));
             let succeeded = child.wait()?.success();
             stderr.rewind()?;
-            let stderr = String::from_utf8_lossy(&crate::durable::read_all(stderr)?).into_owned();
+            let stderr = String::from_utf8_lossy(&crate::sys::durable::read_all(stderr)?).into_owned();
             Ok(Output { name, stdout: stdout?, stderr, succeeded })
         };
         run().or_cannot("run", Path::new("git"))

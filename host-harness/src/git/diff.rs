@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use super::kept;
 use super::{Git, Repository, ScratchIndex, as_path, nul_separated, records};
-use crate::durable::READ_BYTES_MAX;
 use crate::error::{IoContext, Result};
+use crate::sys::durable::READ_BYTES_MAX;
 use crate::wit::{Difference, FileMode, Restoration, Span, Version};
 
 /// Under SHA-1 and SHA-256.
@@ -36,63 +37,61 @@ fn version(path: &[u8], mode: &str, id: &str) -> Option<Version> {
     Some(Version { path: path.to_vec(), mode, id: id.to_owned(), empty: EMPTY_BLOBS.contains(&id) })
 }
 
-impl Repository {
-    /// No setting or attribute may change what differs.
-    pub(super) fn diff_tree(&self, span: &Span, format: &[&str]) -> Git {
-        let options = ["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"];
-        self.git(&[&options, format, &["--end-of-options", &span.before, &span.after]].concat())
-    }
+/// No setting or attribute may change what differs.
+pub(super) fn diff_tree(repository: &Repository, span: &Span, format: &[&str]) -> Git {
+    let options = ["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"];
+    repository.git(&[&options, format, &["--end-of-options", &span.before, &span.after]].concat())
+}
 
-    /// `None` if this clone lacks one of the trees.
-    pub fn compare(&self, span: &Span) -> Result<Option<Vec<Difference>>> {
-        let sides = [&*span.before, &span.after];
-        let list = || self.diff_tree(span, &["-z", "--raw", "--find-renames", "-l1000"]).bytes();
-        let is_missing = |side: &&str| self.git(&["ls-tree", "-r", "-d", "--end-of-options", side]).run().is_err();
-        match self.with_kept(&sides, list) {
-            Err(_) if sides.iter().any(is_missing) => Ok(None),
-            listed => Ok(Some(differences(&listed?))),
-        }
+/// `None` if this clone lacks one of the trees.
+pub fn compare(repository: &Repository, span: &Span) -> Result<Option<Vec<Difference>>> {
+    let sides = [&*span.before, &span.after];
+    let list = || diff_tree(repository, span, &["-z", "--raw", "--find-renames", "-l1000"]).bytes();
+    let is_missing = |side: &&str| repository.git(&["ls-tree", "-r", "-d", "--end-of-options", side]).run().is_err();
+    match kept::with(repository, &sides, list) {
+        Err(_) if sides.iter().any(is_missing) => Ok(None),
+        listed => Ok(Some(differences(&listed?))),
     }
+}
 
-    pub fn patch(&self, span: &Span) -> Result<Vec<u8>> {
-        self.diff_tree(span, &["--no-renames", "--patch", "--binary"]).bytes()
-    }
+pub fn patch(repository: &Repository, span: &Span) -> Result<Vec<u8>> {
+    diff_tree(repository, span, &["--no-renames", "--patch", "--binary"]).bytes()
+}
 
-    pub(super) fn changed_paths(&self, span: &Span, filter: &[&str]) -> Result<Vec<Vec<u8>>> {
-        let listed = self.diff_tree(span, &[&["--no-renames", "-z", "--name-only"], filter].concat()).bytes()?;
-        Ok(records(&listed).map(<[u8]>::to_vec).collect())
-    }
+pub(super) fn changed_paths(repository: &Repository, span: &Span, filter: &[&str]) -> Result<Vec<Vec<u8>>> {
+    let listed = diff_tree(repository, span, &[&["--no-renames", "-z", "--name-only"], filter].concat()).bytes()?;
+    Ok(records(&listed).map(<[u8]>::to_vec).collect())
+}
 
-    pub fn apply(&self, span: &Span) -> Result<()> {
-        // A crashed session may have applied it already, and some patches would apply twice.
-        let on_disk = ScratchIndex::of(self, &self.worktree, &span.before)?;
-        if on_disk.take_from_disk(&self.changed_paths(span, &[])?).is_ok() && on_disk.tree()? == span.after {
-            return Ok(());
-        }
-        self.git(&["apply", "--whitespace=nowarn"]).input(self.patch(span)?).run()
+pub fn apply(repository: &Repository, span: &Span) -> Result<()> {
+    // A crashed session may have applied it already, and some patches would apply twice.
+    let on_disk = ScratchIndex::of(repository, &repository.worktree, &span.before)?;
+    if on_disk.take_from_disk(&changed_paths(repository, span, &[])?).is_ok() && on_disk.tree()? == span.after {
+        return Ok(());
     }
+    repository.git(&["apply", "--whitespace=nowarn"]).input(patch(repository, span)?).run()
+}
 
-    /// Makes these paths on disk what they are in `span.before`.
-    pub fn restore(&self, Restoration { span, paths }: &Restoration) -> Result<()> {
-        let added: BTreeSet<_> = self.changed_paths(span, &["--diff-filter=A"])?.into_iter().collect();
-        let (added, kept): (Vec<_>, Vec<_>) = paths.iter().partition(|path| added.contains(*path));
-        for path in added {
-            let path = self.worktree.join(as_path(path));
-            fs::remove_file(&path).if_exists("remove", &path)?;
-        }
-        ScratchIndex::of(self, &self.worktree, &span.before)?
-            .git(&["checkout-index", "--force", "-z", "--stdin"])
-            .input(nul_separated(&kept))
-            .run()
+/// Makes these paths on disk what they are in `span.before`.
+pub fn restore(repository: &Repository, Restoration { span, paths }: &Restoration) -> Result<()> {
+    let added: BTreeSet<_> = changed_paths(repository, span, &["--diff-filter=A"])?.into_iter().collect();
+    let (added, kept): (Vec<_>, Vec<_>) = paths.iter().partition(|path| added.contains(*path));
+    for path in added {
+        let path = repository.worktree.join(as_path(path));
+        fs::remove_file(&path).if_exists("remove", &path)?;
     }
+    ScratchIndex::of(repository, &repository.worktree, &span.before)?
+        .git(&["checkout-index", "--force", "-z", "--stdin"])
+        .input(nul_separated(&kept))
+        .run()
+}
 
-    /// `None` only if the tree has no such file.
-    pub fn read(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        let list =
-            || self.git(&["ls-tree", "--format=%(objecttype) %(objectname)", "--end-of-options", tree, path]).line();
-        self.with_kept(&[tree], list)?
-            .strip_prefix("blob ")
-            .map(|id| self.git(&["cat-file", "blob", id]).bytes_up_to(READ_BYTES_MAX))
-            .transpose()
-    }
+/// `None` only if the tree has no such file.
+pub fn read(repository: &Repository, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
+    let list =
+        || repository.git(&["ls-tree", "--format=%(objecttype) %(objectname)", "--end-of-options", tree, path]).line();
+    kept::with(repository, &[tree], list)?
+        .strip_prefix("blob ")
+        .map(|id| repository.git(&["cat-file", "blob", id]).bytes_up_to(READ_BYTES_MAX))
+        .transpose()
 }

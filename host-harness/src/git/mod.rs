@@ -2,14 +2,14 @@
 //! salvage commit.
 
 mod command;
-mod commit;
-mod contents;
-mod diff;
-mod kept;
-mod pins;
-mod refs;
-mod sandbox;
-mod snapshot;
+pub mod commit;
+pub mod contents;
+pub mod diff;
+pub mod kept;
+pub mod pins;
+pub mod refs;
+pub mod sandbox;
+pub mod snapshot;
 
 use std::cell::RefCell;
 use std::ffi::OsStr;
@@ -18,7 +18,6 @@ use std::path::{Path, PathBuf};
 
 use self::command::require_recent_version;
 pub use self::command::{Git, REDIRECTING_VARIABLES};
-pub use self::pins::Pin;
 use crate::error::{IoContext, Result};
 
 pub struct Repository {
@@ -106,7 +105,7 @@ struct ScratchIndex<'a> {
 impl<'a> ScratchIndex<'a> {
     fn of(repository: &'a Repository, worktree: &'a Path, tree: &str) -> Result<Self> {
         let index = Self::empty(repository, worktree)?;
-        repository.with_kept(&[tree], || index.git(&["read-tree", tree]).run())?;
+        kept::with(repository, &[tree], || index.git(&["read-tree", tree]).run())?;
         Ok(index)
     }
 

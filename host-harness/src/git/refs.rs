@@ -7,46 +7,44 @@ use super::command::Git;
 use crate::error::Result;
 use crate::wit::{Branches, Revision};
 
-impl Repository {
-    pub fn branches(&self) -> Result<Branches> {
-        let listed =
-            self.git(&["for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"]).line()?;
-        let mut refs = listed.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
-        Ok(Branches {
-            refs: refs.clone().filter(|(_, target)| target.is_empty()).map(|(full, _)| full.to_owned()).collect(),
-            remote_default: refs
-                .find(|(full, _)| *full == "refs/remotes/origin/HEAD")
-                .map(|(_, target)| target.to_owned()),
-        })
-    }
+pub fn branches(repository: &Repository) -> Result<Branches> {
+    let listed =
+        repository.git(&["for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"]).line()?;
+    let mut refs = listed.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
+    Ok(Branches {
+        refs: refs.clone().filter(|(_, target)| target.is_empty()).map(|(full, _)| full.to_owned()).collect(),
+        remote_default: refs.find(|(full, _)| *full == "refs/remotes/origin/HEAD").map(|(_, target)| target.to_owned()),
+    })
+}
 
-    pub fn resolve(&self, name: &str) -> Result<Option<Revision>> {
-        let Some(commit) = self.commit_of(name) else { return Ok(None) };
-        let full_ref = self.git(&["rev-parse", "--symbolic-full-name", name]).line()?;
-        Ok(Some(Revision { commit, full_ref: full_ref.starts_with("refs/").then_some(full_ref) }))
-    }
+pub fn resolve(repository: &Repository, name: &str) -> Result<Option<Revision>> {
+    let Some(commit) = commit_of(repository, name) else { return Ok(None) };
+    let full_ref = repository.git(&["rev-parse", "--symbolic-full-name", name]).line()?;
+    Ok(Some(Revision { commit, full_ref: full_ref.starts_with("refs/").then_some(full_ref) }))
+}
 
-    pub fn last_fetched(&self, full_ref: &str) -> Option<String> {
-        let log = self.git(&["log", "--walk-reflogs", "-n100", "--format=%H %gs", "--end-of-options", full_ref, "--"]);
-        let log = log.line().ok()?;
-        let mut moves = log.lines().filter_map(|line| line.split_once(' '));
-        moves.find(|(_, why)| why.starts_with("fetch") || why.starts_with("pull")).map(|(commit, _)| commit.to_owned())
-    }
+pub fn last_fetched(repository: &Repository, full_ref: &str) -> Option<String> {
+    let log =
+        repository.git(&["log", "--walk-reflogs", "-n100", "--format=%H %gs", "--end-of-options", full_ref, "--"]);
+    let log = log.line().ok()?;
+    let mut moves = log.lines().filter_map(|line| line.split_once(' '));
+    moves.find(|(_, why)| why.starts_with("fetch") || why.starts_with("pull")).map(|(commit, _)| commit.to_owned())
+}
 
-    pub fn merge_base(&self, revisions: &[String]) -> Option<String> {
-        let arguments: Vec<_> =
-            ["merge-base", "--end-of-options"].into_iter().chain(revisions.iter().map(String::as_str)).collect();
-        self.git(&arguments).line().ok()
-    }
+pub fn merge_base(repository: &Repository, revisions: &[String]) -> Option<String> {
+    let arguments: Vec<_> =
+        ["merge-base", "--end-of-options"].into_iter().chain(revisions.iter().map(String::as_str)).collect();
+    repository.git(&arguments).line().ok()
+}
 
-    /// Whether the last commit of another worktree has this file.
-    pub fn is_committed_in(&self, worktree: &Path, name: &str) -> bool {
-        Git::in_folder(worktree, &["cat-file", "-e", &format!("HEAD:{name}")]).run().is_ok()
-    }
+/// Whether the last commit of another worktree has this file.
+pub fn is_committed_in(worktree: &Path, name: &str) -> bool {
+    Git::in_folder(worktree, &["cat-file", "-e", &format!("HEAD:{name}")]).run().is_ok()
+}
 
-    pub(super) fn commit_of(&self, revision: &str) -> Option<String> {
-        self.git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
-            .line()
-            .ok()
-    }
+pub(super) fn commit_of(repository: &Repository, revision: &str) -> Option<String> {
+    repository
+        .git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+        .line()
+        .ok()
 }

@@ -9,8 +9,8 @@ use std::time::SystemTime;
 use sha2::{Digest, Sha256};
 
 use super::{Repository, ScratchIndex, as_path, records, require_recent_version};
+use crate::component::Policy;
 use crate::error::{Error, Result};
-use crate::policy::Policy;
 use crate::wit::{Checkout, Edit, EditKind, Scope, Snapshot, SnapshotRequest};
 
 /// A larger file is known by its size and times, as git knows it.
@@ -47,7 +47,7 @@ impl Edits {
 
     pub fn onto(&self, repository: &Repository, worktree: &Path, tree: &str) -> Result<String> {
         if self.included.is_empty() {
-            return repository.tree_of(tree);
+            return tree_of(repository, tree);
         }
         let paths = |is_removed| {
             let edits = self.included.iter().filter(|edit| (edit.kind == EditKind::Removed) == is_removed);
@@ -94,133 +94,136 @@ struct Status {
     edits: Vec<Edit>,
 }
 
-impl Repository {
-    pub fn snapshot(&self, policy: &Policy, request: &SnapshotRequest) -> Result<Snapshot> {
-        if self.memo.borrow().commit.is_none() {
-            require_recent_version(&self.worktree)?;
-        }
-        let Status { commit, has_conflicts, mut edits } = self.status()?;
-        let is_file =
-            |path: &&Vec<u8>| fs::symlink_metadata(self.worktree.join(as_path(path))).is_ok_and(|it| !it.is_dir());
-        edits.extend(request.include.iter().filter(is_file).map(|path| new_file(path)));
-        edits.extend(self.overlooked_edits()?);
-        let edits = Edits::partition(edits, policy, &request.scope)?;
-        let fingerprint = edits.fingerprint(&self.worktree, &commit);
-        let known = self.memo.borrow().tree.clone().filter(|(known, _)| Some(known) == fingerprint.as_ref());
-        let is_known = known.is_some();
-        let tree = known.map_or_else(|| edits.onto(self, &self.worktree, &commit), |(_, tree)| Ok(tree))?;
-        // A file that changed while the tree was built leaves nothing to remember.
-        if !is_known {
-            let steady =
-                fingerprint.filter(|before| Some(before) == edits.fingerprint(&self.worktree, &commit).as_ref());
-            self.memo.borrow_mut().tree = steady.map(|fingerprint| (fingerprint, tree.clone()));
-        }
-        self.memo.borrow_mut().commit = Some(commit.clone());
-        let merging = has_conflicts || self.git_dir.join("MERGE_HEAD").exists();
-        Ok(Snapshot { tree, commit, withheld: edits.withheld, merging })
+pub fn take(repository: &Repository, policy: &Policy, request: &SnapshotRequest) -> Result<Snapshot> {
+    if repository.memo.borrow().commit.is_none() {
+        require_recent_version(&repository.worktree)?;
     }
-
-    /// The tree of the commit that the latest snapshot was taken on.
-    pub(super) fn committed_tree(&self) -> Result<String> {
-        let commit = self.memo.borrow().commit.clone();
-        self.tree_of(commit.as_deref().unwrap_or("HEAD"))
+    let Status { commit, has_conflicts, mut edits } = status(repository)?;
+    let is_file =
+        |path: &&Vec<u8>| fs::symlink_metadata(repository.worktree.join(as_path(path))).is_ok_and(|it| !it.is_dir());
+    edits.extend(request.include.iter().filter(is_file).map(|path| new_file(path)));
+    edits.extend(overlooked_edits(repository)?);
+    let edits = Edits::partition(edits, policy, &request.scope)?;
+    let fingerprint = edits.fingerprint(&repository.worktree, &commit);
+    let known = repository.memo.borrow().tree.clone().filter(|(known, _)| Some(known) == fingerprint.as_ref());
+    let is_known = known.is_some();
+    let tree = known.map_or_else(|| edits.onto(repository, &repository.worktree, &commit), |(_, tree)| Ok(tree))?;
+    // A file that changed while the tree was built leaves nothing to remember.
+    if !is_known {
+        let steady =
+            fingerprint.filter(|before| Some(before) == edits.fingerprint(&repository.worktree, &commit).as_ref());
+        repository.memo.borrow_mut().tree = steady.map(|fingerprint| (fingerprint, tree.clone()));
     }
+    repository.memo.borrow_mut().commit = Some(commit.clone());
+    let merging = has_conflicts || repository.git_dir.join("MERGE_HEAD").exists();
+    Ok(Snapshot { tree, commit, withheld: edits.withheld, merging })
+}
 
-    pub(super) fn tree_of(&self, commit: &str) -> Result<String> {
-        if let Some((_, tree)) = self.memo.borrow().committed.as_ref().filter(|(known, _)| known == commit) {
-            return Ok(tree.clone());
-        }
-        let tree = self.git(&["rev-parse", &format!("{commit}^{{tree}}")]).line()?;
-        // Only an id means the same the next time.
-        self.memo.borrow_mut().committed = (commit != "HEAD").then(|| (commit.to_owned(), tree.clone()));
-        Ok(tree)
+/// The tree of the commit that the latest snapshot was taken on.
+pub(super) fn committed_tree(repository: &Repository) -> Result<String> {
+    let commit = repository.memo.borrow().commit.clone();
+    tree_of(repository, commit.as_deref().unwrap_or("HEAD"))
+}
+
+pub(super) fn tree_of(repository: &Repository, commit: &str) -> Result<String> {
+    if let Some((_, tree)) = repository.memo.borrow().committed.as_ref().filter(|(known, _)| known == commit) {
+        return Ok(tree.clone());
     }
+    let tree = repository.git(&["rev-parse", &format!("{commit}^{{tree}}")]).line()?;
+    // Only an id means the same the next time.
+    repository.memo.borrow_mut().committed = (commit != "HEAD").then(|| (commit.to_owned(), tree.clone()));
+    Ok(tree)
+}
 
-    /// Edits of files that are marked `--assume-unchanged` or `--skip-worktree`.
-    fn overlooked_edits(&self) -> Result<Vec<Edit>> {
-        let written = fs::metadata(self.git_dir.join("index")).and_then(|index| index.modified()).ok();
-        let known = self.memo.borrow_mut().overlooked.take().filter(|(known, _)| *known == written);
-        let entries = known.map_or_else(|| self.overlooked_entries(), |(_, entries)| Ok(entries))?;
-        let mut edits = Vec::new();
-        if !entries.is_empty() {
-            // In an index of their own, they have no marks.
-            let index = ScratchIndex::empty(self, &self.worktree)?;
-            index.set(&entries)?;
-            let modified = index.git(&["ls-files", "-z", "--modified"]).bytes()?;
-            edits.extend(records(&modified).map(|path| Edit { path: path.to_vec(), kind: EditKind::Overlooked }));
-        }
-        self.memo.borrow_mut().overlooked = Some((written, entries));
-        Ok(edits)
+/// Edits of files that are marked `--assume-unchanged` or `--skip-worktree`.
+fn overlooked_edits(repository: &Repository) -> Result<Vec<Edit>> {
+    let written = fs::metadata(repository.git_dir.join("index")).and_then(|index| index.modified()).ok();
+    let known = repository.memo.borrow_mut().overlooked.take().filter(|(known, _)| *known == written);
+    let entries = known.map_or_else(|| overlooked_entries(repository), |(_, entries)| Ok(entries))?;
+    let mut edits = Vec::new();
+    if !entries.is_empty() {
+        // In an index of their own, they have no marks.
+        let index = ScratchIndex::empty(repository, &repository.worktree)?;
+        index.set(&entries)?;
+        let modified = index.git(&["ls-files", "-z", "--modified"]).bytes()?;
+        edits.extend(records(&modified).map(|path| Edit { path: path.to_vec(), kind: EditKind::Overlooked }));
     }
+    repository.memo.borrow_mut().overlooked = Some((written, entries));
+    Ok(edits)
+}
 
-    fn overlooked_entries(&self) -> Result<Vec<Vec<u8>>> {
-        let listed = self.git(&["ls-files", "-z", "-v", "--stage"]).bytes()?;
-        let is_on_disk = |entry: &[u8]| {
-            let path = entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or(entry);
-            fs::symlink_metadata(self.worktree.join(as_path(path))).is_ok()
+fn overlooked_entries(repository: &Repository) -> Result<Vec<Vec<u8>>> {
+    let listed = repository.git(&["ls-files", "-z", "-v", "--stage"]).bytes()?;
+    let is_on_disk = |entry: &[u8]| {
+        let path = entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or(entry);
+        fs::symlink_metadata(repository.worktree.join(as_path(path))).is_ok()
+    };
+    let marked = records(&listed).filter_map(|record| match record {
+        // A sparse checkout marks the files that it leaves out.
+        [b'S' | b's', b' ', entry @ ..] => is_on_disk(entry).then_some(entry),
+        [b'h', b' ', entry @ ..] => Some(entry),
+        _ => None,
+    });
+    Ok(marked.map(<[u8]>::to_vec).collect())
+}
+
+/// Changes whenever a snapshot would, for the price of one `git status`.
+pub fn checkout(repository: &Repository, policy: &Policy, scope: &Scope) -> Result<Checkout> {
+    let Status { commit, edits, .. } = status(repository)?;
+    let fingerprint = Edits::partition(edits, policy, scope)?.fingerprint(&repository.worktree, &commit);
+    Ok(Checkout {
+        root: repository.worktree.to_string_lossy().into(),
+        branch: repository.branch.clone(),
+        commit,
+        fingerprint,
+    })
+}
+
+fn status(repository: &Repository) -> Result<Status> {
+    let arguments = [
+        "status",
+        "--porcelain=v2",
+        "-z",
+        "--branch",
+        "--no-ahead-behind",
+        "--no-renames",
+        "-uall",
+        "--ignore-submodules=none",
+    ];
+    let mut status = Status::default();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    for record in records(&repository.git(&arguments).bytes()?) {
+        let count = match record[0] {
+            b'#' => 3,
+            b'1' => 9,
+            b'u' => 11,
+            _ => 2,
         };
-        let marked = records(&listed).filter_map(|record| match record {
-            // A sparse checkout marks the files that it leaves out.
-            [b'S' | b's', b' ', entry @ ..] => is_on_disk(entry).then_some(entry),
-            [b'h', b' ', entry @ ..] => Some(entry),
-            _ => None,
-        });
-        Ok(marked.map(<[u8]>::to_vec).collect())
-    }
-
-    /// Changes whenever a snapshot would, for the price of one `git status`.
-    pub fn checkout(&self, policy: &Policy, scope: &Scope) -> Result<Checkout> {
-        let Status { commit, edits, .. } = self.status()?;
-        let fingerprint = Edits::partition(edits, policy, scope)?.fingerprint(&self.worktree, &commit);
-        Ok(Checkout { root: self.worktree.to_string_lossy().into(), branch: self.branch.clone(), commit, fingerprint })
-    }
-
-    fn status(&self) -> Result<Status> {
-        let arguments = [
-            "status",
-            "--porcelain=v2",
-            "-z",
-            "--branch",
-            "--no-ahead-behind",
-            "--no-renames",
-            "-uall",
-            "--ignore-submodules=none",
-        ];
-        let mut status = Status::default();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        for record in records(&self.git(&arguments).bytes()?) {
-            let count = match record[0] {
-                b'#' => 3,
-                b'1' => 9,
-                b'u' => 11,
-                _ => 2,
-            };
-            let fields: Vec<_> = record.splitn(count, |byte| *byte == b' ').collect();
-            let edit = |path: &[u8], kind| Edit { path: path.to_vec(), kind };
-            match fields[..] {
-                [b"#", b"branch.oid", commit] => status.commit = text(commit),
-                [b"#", b"branch.head", branch] if self.branch.as_ref().is_some_and(|ours| *ours != text(branch)) => {
-                    return Err(Error::BranchLeft(self.branch.clone().unwrap_or_default()));
-                }
-                [b"?", path] => status.edits.push(new_file(path)),
-                [b"1", states, submodule, mode_in_commit, .., path] => {
-                    // No snapshot can hold edits inside a submodule, but it can hold the commit that it is at.
-                    let is_dirty = matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']);
-                    status.edits.extend(is_dirty.then(|| edit(&[path, b"/"].concat(), EditKind::Nested)));
-                    status.edits.push(match (states, submodule) {
-                        (b".M", [b'S', b'.', ..]) => continue,
-                        _ if states.contains(&b'D') => edit(path, EditKind::Removed),
-                        _ if mode_in_commit == b"000000" => edit(path, EditKind::Added),
-                        _ => edit(path, EditKind::Modified),
-                    });
-                }
-                [b"u", .., path] => {
-                    status.has_conflicts = true;
-                    status.edits.push(edit(path, EditKind::Modified));
-                }
-                _ => {}
+        let fields: Vec<_> = record.splitn(count, |byte| *byte == b' ').collect();
+        let edit = |path: &[u8], kind| Edit { path: path.to_vec(), kind };
+        match fields[..] {
+            [b"#", b"branch.oid", commit] => status.commit = text(commit),
+            [b"#", b"branch.head", branch] if repository.branch.as_ref().is_some_and(|ours| *ours != text(branch)) => {
+                return Err(Error::BranchLeft(repository.branch.clone().unwrap_or_default()));
             }
+            [b"?", path] => status.edits.push(new_file(path)),
+            [b"1", states, submodule, mode_in_commit, .., path] => {
+                // No snapshot can hold edits inside a submodule, but it can hold the commit that it is at.
+                let is_dirty = matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']);
+                status.edits.extend(is_dirty.then(|| edit(&[path, b"/"].concat(), EditKind::Nested)));
+                status.edits.push(match (states, submodule) {
+                    (b".M", [b'S', b'.', ..]) => continue,
+                    _ if states.contains(&b'D') => edit(path, EditKind::Removed),
+                    _ if mode_in_commit == b"000000" => edit(path, EditKind::Added),
+                    _ => edit(path, EditKind::Modified),
+                });
+            }
+            [b"u", .., path] => {
+                status.has_conflicts = true;
+                status.edits.push(edit(path, EditKind::Modified));
+            }
+            _ => {}
         }
-        Ok(status)
     }
+    Ok(status)
 }

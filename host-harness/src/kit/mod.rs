@@ -16,8 +16,8 @@ use strum::VariantArray;
 
 use self::formats::Ending;
 pub use self::formats::Format;
-use crate::config::{self, Choice, Period};
 use crate::error::{Error, IoContext, Result};
+use crate::project::config::{self, Choice, Period};
 use crate::wit::{Gate, Role, Step};
 use crate::words::Word;
 
@@ -73,7 +73,7 @@ impl Word for Act {
 
 /// Plays one run, and returns its exit code. Each run adds a line of JSON to the log.
 pub fn play(scenario: &Path, format: Format, log: &Path) -> Result<u8> {
-    let bytes = crate::durable::read(scenario)?
+    let bytes = crate::sys::durable::read(scenario)?
         .ok_or_else(|| Error::NotFound { kind: "scenario", name: scenario.display().to_string() })?;
     let Scenario { rule: rules } = config::parse_toml(&bytes, scenario)?;
     let mut prompt = String::new();

@@ -2,7 +2,6 @@
 
 mod spool;
 mod supervisor;
-pub mod system;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -18,12 +17,11 @@ pub use self::spool::AttemptFolder;
 use self::spool::{ExitRecord, Order, Started};
 use self::supervisor::Message;
 pub use self::supervisor::{SUPERVISE, supervise};
-pub use self::system::memory_file;
-use crate::clock::utc_now;
-use crate::durable;
+use crate::component::Policy;
 use crate::error::{IoContext, Result};
-use crate::lock::Lock;
-use crate::policy::Policy;
+use crate::sys::clock::utc_now;
+use crate::sys::lock::Lock;
+use crate::sys::{durable, os};
 use crate::wit::{Ending, Exit, Job, Reply, Unmasked};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -195,7 +193,7 @@ impl<'a> Jobs<'a> {
         let is_gone = |Started { group, start_time }: Started| {
             let Some(group) = group.and_then(Pid::from_raw) else { return false };
             // An id is reused only after its whole group has gone.
-            system::is_reused(group.as_raw_pid(), start_time.as_deref()) || !system::group_is_running(group)
+            os::is_reused(group.as_raw_pid(), start_time.as_deref()) || !os::group_is_running(group)
         };
         Ok(if folder.load(AttemptFolder::STARTED).is_some_and(is_gone) { Reply::Dead } else { Reply::Unknown })
     }

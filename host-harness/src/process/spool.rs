@@ -9,8 +9,8 @@ use std::time::SystemTime;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::durable;
 use crate::error::Result;
+use crate::sys::durable;
 use crate::wit::{Ending, Job};
 
 /// Each channel keeps its start and its end. The component reads all of it as it passes.

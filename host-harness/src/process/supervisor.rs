@@ -21,11 +21,11 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::spool::{AttemptFolder, ExitRecord, Order, Spool, Started};
-use super::system;
-use crate::clock::{millis, utc_now};
+use crate::component::{Policy, Transcript};
 use crate::error::{Error, IoContext, Result};
-use crate::lock::Lock;
-use crate::policy::{Policy, Transcript};
+use crate::sys::clock::{millis, utc_now};
+use crate::sys::lock::Lock;
+use crate::sys::os;
 use crate::wit::{Channel, Ending, EndingClass, Exit, Moment, Stop};
 
 /// The hidden command under which the `review-budget` binary is a supervisor.
@@ -80,8 +80,7 @@ pub fn supervise(folder: &Path) -> Result<()> {
     let tree = Tree { agent, exit: None };
     let group = agent.as_raw_pid();
     // Without this record a crash is uncertain, which is safe.
-    let _ =
-        folder.store(AttemptFolder::STARTED, &Started { group: Some(group), start_time: system::start_time(group) });
+    let _ = folder.store(AttemptFolder::STARTED, &Started { group: Some(group), start_time: os::start_time(group) });
     tell(&Message::Started(group));
 
     let transcript = Policy::new()?.transcript(&order.job.format, order.job.limits, order.job.fixed_model)?;
@@ -110,7 +109,7 @@ fn spawn(order: &Order, folder: &AttemptFolder) -> io::Result<(Pid, [Option<Owne
     command.current_dir(&order.folder).env("PWD", &order.folder).process_group(0);
     // A file ends where the prompt ends, and never blocks us if the agent does not read it.
     command.stdin(File::open(folder.file(AttemptFolder::PROMPT))?).stdout(Stdio::piped()).stderr(Stdio::piped());
-    system::die_with_parent(&mut command);
+    os::die_with_parent(&mut command);
     let mut child = command.spawn()?;
     Ok((Pid::from_child(&child), [child.stdout.take().map(Into::into), child.stderr.take().map(Into::into)]))
 }
@@ -134,7 +133,7 @@ impl Signals {
     fn catch() -> io::Result<Self> {
         // In a session of our own, no signal to the harness's terminal or group reaches us.
         setsid()?;
-        system::adopt_orphans()?;
+        os::adopt_orphans()?;
         let (wakeup, writer) = UnixStream::pair()?;
         signal_hook::low_level::pipe::register(SIGCHLD, writer)?;
         let terminated = Arc::default();
@@ -167,7 +166,7 @@ impl Tree {
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => return true,
-                Err(_) => return system::group_is_running(self.agent),
+                Err(_) => return os::group_is_running(self.agent),
             }
         }
     }
@@ -176,7 +175,7 @@ impl Tree {
         // Any of them may have gone already.
         let _ = kill_process_group(self.agent, signal);
         let is_outside_group = |pid: &Pid| rustix::process::getpgid(Some(*pid)).is_ok_and(|group| group != self.agent);
-        system::descendants().into_iter().filter(is_outside_group).for_each(|pid| _ = kill_process(pid, signal));
+        os::descendants().into_iter().filter(is_outside_group).for_each(|pid| _ = kill_process(pid, signal));
     }
 }
 

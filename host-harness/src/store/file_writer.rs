@@ -7,8 +7,8 @@ use super::files::{Files, HeadRecord, Place, fault, read_pointer, read_regular};
 use super::pidex_lock::{self, FolderLock};
 use super::siblings::Siblings;
 use super::{Stored, Writer};
-use crate::durable::{self, Access};
 use crate::error::{Error, IoContext, Result};
+use crate::sys::durable::{self, Access};
 use crate::wit::{Append, ErrorCode, Head, Provenance};
 
 /// One sector, so that overwriting a head is atomic.

@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 
 use super::file_writer::FileWriter;
 use super::pidex_lock;
-use super::postgres::StoreError;
 use super::{Store, Stored, Writer};
-use crate::durable::{self, Access};
+use crate::component::Policy;
+use crate::error::StoreError;
 use crate::error::{Error, IoContext, Result};
-use crate::policy::Policy;
+use crate::sys::durable::{self, Access};
 use crate::wit::{ErrorCode, Head};
 
 pub struct Files {
@@ -118,15 +118,15 @@ impl Files {
     }
 
     pub fn backup_path(&self, name: &str) -> PathBuf {
-        self.state.join("backups").join(&self.key).join(format!("{}-{name}.bak", crate::clock::utc_now().unix_ms))
+        self.state.join("backups").join(&self.key).join(format!("{}-{name}.bak", crate::sys::clock::utc_now().unix_ms))
     }
 
     /// Once this file exists, the histories are in the database that it names.
-    pub(super) fn moved_marker(&self) -> PathBuf {
+    pub fn moved_marker(&self) -> PathBuf {
         self.state.join("moved").join(&self.key)
     }
 
-    pub(super) fn moved_to(&self) -> Result<Option<String>> {
+    pub fn moved_to(&self) -> Result<Option<String>> {
         Ok(durable::read(&self.moved_marker())?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
@@ -135,7 +135,7 @@ impl Files {
     }
 
     /// What the files hold, even after a move.
-    pub(super) fn kept(&self, plan: &str) -> Result<Stored> {
+    pub fn kept(&self, plan: &str) -> Result<Stored> {
         Ok(std::mem::take(&mut FileWriter::open(self, plan)?.stored))
     }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::files::{Files, Place, fault, read_pointer, read_regular};
 use super::siblings::Siblings;
-use crate::durable;
 use crate::error::Result;
+use crate::sys::durable;
 use crate::wit::Candidate;
 
 /// PIDEX pads a number to three digits, and keeps any more zeros that it was given.

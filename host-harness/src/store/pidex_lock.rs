@@ -7,10 +7,10 @@ use std::time::Duration;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 
-use crate::durable;
 use crate::error::{Error, IoContext, Result};
-use crate::lock::poll;
-use crate::process::system;
+use crate::sys::durable;
+use crate::sys::lock::poll;
+use crate::sys::os;
 
 /// PIDEX holds a lock for milliseconds, except in its Project Pipeline.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -43,7 +43,7 @@ pub fn state(lock: &Path) -> Result<State> {
         return Ok(if lock.exists() { State::Ownerless } else { State::Free });
     };
     Ok(match serde_json::from_slice::<Owner>(&bytes) {
-        Ok(owner) if system::is_running(owner.pid, owner.process_start.as_deref()) => State::Live,
+        Ok(owner) if os::is_running(owner.pid, owner.process_start.as_deref()) => State::Live,
         Ok(owner) if owner.review_budget => State::Abandoned,
         // An owner that just exited has released it first.
         _ if durable::read(&lock.join("owner.json"))? != Some(bytes) => State::Live,
@@ -83,8 +83,7 @@ impl FolderLock {
     /// The folder appears with its owner already in it, so a crash leaves no unowned lock.
     pub fn acquire(lock: &Path, key: &str) -> Result<Self> {
         let pid = rustix::process::getpid().as_raw_pid();
-        let owner =
-            Owner { pid, process_start: system::start_time(pid), key: Some(key.to_owned()), review_budget: true };
+        let owner = Owner { pid, process_start: os::start_time(pid), key: Some(key.to_owned()), review_budget: true };
         let staged = lock.with_extension("staged");
         durable::swap(&staged.join("owner.json"), &serde_json::to_vec(&owner).unwrap_or_default())?;
         loop {

@@ -13,8 +13,8 @@ use rustix::fs::{AtFlags, FileType, Stat, statat};
 use serde::{Deserialize, Serialize};
 
 use super::files::{Files, Place};
-use crate::durable;
 use crate::error::{IoContext, Result};
+use crate::sys::durable;
 use crate::wit::Gate;
 
 /// File times are this coarse, so a younger stamp may not change with the next write.

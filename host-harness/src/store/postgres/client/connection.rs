@@ -18,7 +18,8 @@ use tokio_postgres::{Client, Row};
 use super::schema;
 use super::target::Target;
 use crate::error::Error;
-use crate::store::postgres::{Address, StoreError};
+use crate::error::StoreError;
+use crate::store::postgres::Address;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_PAUSE_MIN: Duration = Duration::from_millis(10);

@@ -19,8 +19,8 @@ use self::connection::{Claim, Connection, Parameters};
 pub use self::schema::initialise;
 use super::{Address, Database};
 use crate::error::{Error, Result};
-use crate::lock;
 use crate::store::{Store, Stored, Writer};
+use crate::sys::lock;
 use crate::wit::{Append, ErrorCode, Head, Provenance};
 
 /// Long enough for another runner's bookkeeping, and far shorter than its agent's run.

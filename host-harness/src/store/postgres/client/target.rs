@@ -10,8 +10,9 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use crate::error::StoreError;
+use crate::store::postgres::Address;
 use crate::store::postgres::address::decoded;
-use crate::store::postgres::{Address, StoreError};
 
 const CONNECT_TIMEOUT_DEFAULT: Duration = Duration::from_secs(5);
 /// Covers a restart or a failover. Giving up loses nothing, but someone must run the command again.

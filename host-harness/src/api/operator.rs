@@ -4,13 +4,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::durable::{self, Access};
+use super::Harness;
+use crate::driver::Session;
+use crate::driver::locate::{self, Located, Purpose};
 use crate::error::{Error, Result};
-use crate::harness::Harness;
-use crate::locate::{Located, Purpose};
-use crate::lock::Lock;
-use crate::session::Session;
+use crate::git;
 use crate::store::pidex_lock::{self, State};
+use crate::sys::durable::{self, Access};
+use crate::sys::lock::Lock;
 use crate::wit::{ErrorCode, Goal, PlanName};
 
 const UNLOCK_PATIENCE: Duration = Duration::from_secs(10);
@@ -39,15 +40,20 @@ impl Harness {
     /// Checks the chain, the pointer and the snapshots of one plan or of all. Changes nothing.
     pub fn verify(&self, plan: Option<&str>) -> Result<Vec<Checked>> {
         if plan.is_some() {
-            return Ok(vec![self.check(self.locate(self.plan_name(plan)?, Purpose::Check)?)?]);
+            return Ok(vec![self.check(locate::plan(
+                &self.project,
+                locate::plan_name(&self.project, plan)?,
+                Purpose::Check,
+            )?)?]);
         }
         let stored = self.plans()?;
-        let exactly = |id: &String| self.locate(self.exact_name(id)?, Purpose::Glance);
+        let exactly =
+            |id: &String| locate::plan(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance);
         let mut plans = stored.iter().map(exactly).collect::<Result<Vec<_>>>()?;
-        if let Ok(repository) = self.repository_with_commit() {
+        if let Ok(repository) = self.project.repository_with_commit() {
             // Git may remember a plan that the store has lost.
-            for first in repository.pinned_plans()? {
-                let latest = self.locate(PlanName { first, place: None }, Purpose::Check)?;
+            for first in git::pins::plans(repository)? {
+                let latest = locate::plan(&self.project, PlanName { first, place: None }, Purpose::Check)?;
                 plans.extend((!stored.contains(&latest.id)).then_some(latest));
             }
         }
@@ -56,22 +62,22 @@ impl Harness {
 
     fn check(&self, Located { id, first, place, .. }: Located) -> Result<Checked> {
         // Damage to a plan that has a successor can no longer matter, and has no repair.
-        let is_superseded = self.has_successor(&first, place)?;
+        let is_superseded = locate::has_successor(&self.project, &first, place)?;
         let mut problems: Vec<Error> = match self.summarise(PlanName { first, place: Some(place) }, Purpose::Check) {
             Ok(outcome) => outcome.gates.into_iter().filter_map(|gate| gate.error).map(Error::from).collect(),
             Err(error) => vec![error],
         };
         if id.starts_with("plan-") {
             let is_stuck = |lock: &PathBuf| matches!(pidex_lock::state(lock), Ok(State::Dead | State::Ownerless));
-            problems.extend(self.files.pidex_locks(&id).into_iter().filter(is_stuck).map(Error::LockUncertain));
+            problems.extend(self.project.files.pidex_locks(&id).into_iter().filter(is_stuck).map(Error::LockUncertain));
         }
         Ok(Checked { plan: id, problems, is_superseded })
     }
 
     /// Drops a torn last row, and gives up attempts whose ending cannot be proved.
     pub fn recover(&self, plan: Option<&str>, apply: bool) -> Result<Repair> {
-        self.require_person()?;
-        let mut session = Session::open(self, plan, Purpose::Write)?;
+        self.project.require_person()?;
+        let mut session = Session::open(&self.project, plan, Purpose::Write)?;
         let mut steps = Vec::new();
         if session.damage.as_ref().is_some_and(|damage| damage.code == ErrorCode::HistoryTorn) {
             let length = session.plan.intact_length()??;
@@ -81,7 +87,7 @@ impl Harness {
             };
             let step = format!("{step}. The history as it was is kept at {}.", writer.cut(length)?);
             drop(session);
-            session = Session::open(self, plan, Purpose::Write)?;
+            session = Session::open(&self.project, plan, Purpose::Write)?;
             session.run(Goal::Note(step.clone()), &mut |_| {})?;
             steps.push(step);
         }
@@ -98,16 +104,18 @@ impl Harness {
 
     /// Moves aside the lock folders of PIDEX's whose owners are dead or unknown.
     pub fn unlock(&self, plan: Option<&str>, apply: bool) -> Result<Repair> {
-        self.require_person()?;
+        self.project.require_person()?;
         // Only this tool removes such a lock, so while it runs alone no successor can take its place.
-        let _alone = Lock::within(&self.state_for("locks").join(".unlock"), UNLOCK_PATIENCE, "this project's locks")?;
+        let _alone =
+            Lock::within(&self.project.state_for("locks").join(".unlock"), UNLOCK_PATIENCE, "this project's locks")?;
         let mut steps = Vec::new();
-        for lock in self.files.pidex_locks(&self.plan_name(plan)?.first) {
+        for lock in self.project.files.pidex_locks(&locate::plan_name(&self.project, plan)?.first) {
             let state = pidex_lock::settled_state(&lock)?;
             if state == State::Live {
                 return Err(Error::Busy(format!("{} (its owner is alive)", lock.display())));
             } else if matches!(state, State::Dead | State::Ownerless) {
                 let copy = self
+                    .project
                     .files
                     .backup_path(lock.file_name().unwrap_or_default().to_string_lossy().trim_start_matches('.'));
                 steps.push(format!(
@@ -127,6 +135,11 @@ impl Harness {
             steps.push(format!("This is not recorded in the history: {error}."));
         }
         Ok(Repair { steps })
+    }
+
+    /// Copies every plan to the database and checks the copy. From then on the files refuse.
+    pub fn move_to_database(&self, apply: bool) -> Result<Repair> {
+        super::moving::move_to_database(&self.project, apply)
     }
 
     /// Puts back the files that a write fence hold lists.

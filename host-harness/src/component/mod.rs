@@ -1,5 +1,8 @@
 //! The component, behind plain methods. Every call has a limit on its time and memory.
 
+mod compiled;
+mod wasmtime_config;
+
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::rc::Rc;
@@ -15,7 +18,7 @@ use crate::wit::bindings::{Policy as Exports, PolicyPre};
 use crate::wit::{self, *};
 
 /// The component, for hosts that load it themselves.
-pub const COMPONENT: &[u8] = include_bytes!("../component/review-budget.wasm");
+pub const COMPONENT: &[u8] = include_bytes!("../../component/review-budget.wasm");
 
 /// The largest inputs that the component takes need about half of this.
 const MEMORY_BYTES_MAX: usize = 512 << 20;
@@ -33,13 +36,13 @@ pub struct Policy {
 }
 
 fn linked() -> wasmtime::Result<PolicyPre<StoreLimits>> {
-    // The component can be loaded only once in a process, so other threads wait for the first.
+    // Loaded once in a process, with one thread that counts the seconds.
     static LINKED: Mutex<Option<PolicyPre<StoreLimits>>> = Mutex::new(None);
     let mut known = LINKED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(linked) = &*known {
         return Ok(linked.clone());
     }
-    let component = crate::compiled::load()?;
+    let component = compiled::load()?;
     let engine = component.engine().clone();
     // The linker is empty: the component is granted nothing.
     let linked = PolicyPre::new(Linker::new(&engine).instantiate_pre(&component)?)?;

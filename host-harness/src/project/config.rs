@@ -10,9 +10,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::clock;
+use crate::component::Policy;
 use crate::error::{Error, Result};
-use crate::policy::Policy;
+use crate::sys::clock;
 use crate::wit::{self, Gate, OnTimeout};
 use crate::words::Word;
 
@@ -162,7 +162,7 @@ impl Config {
     }
 }
 
-pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<T> {
+pub fn parse_toml<T: serde::de::DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<T> {
     let refuse = |problem: String, suggestion| Error::Config { path: path.to_owned(), problem, suggestion };
     let text = std::str::from_utf8(bytes).ok().filter(|text| text.len() <= BYTES_MAX);
     let text = text.ok_or_else(|| {

@@ -5,11 +5,12 @@
 
 use std::path::PathBuf;
 
+use crate::component::Transcript;
+use crate::driver::Session;
+use crate::driver::locate::Purpose;
 use crate::error::Result;
-use crate::harness::Harness;
-use crate::locate::Purpose;
-use crate::policy::Transcript;
-use crate::session::Session;
+use crate::project::Project;
+use crate::project::settings;
 use crate::wit::{Action, Dispatch, Exit, Goal, Job, Moment, Outcome, Provider, Reply, Role};
 
 /// Stands for the host's own agent at gates where none is configured.
@@ -34,44 +35,22 @@ pub struct Accepted<'h> {
     transcript: Transcript,
 }
 
-impl Harness {
-    /// Verify commands, secondary lanes and the adjudicator still run under our supervisor.
-    ///
-    /// ```no_run
-    /// # use review_budget::{Harness, Next, Options, wit::*};
-    /// # fn launch(_: &Job) -> Vec<u8> { Vec::new() }
-    /// # let harness = Harness::new(Options::from_env())?;
-    /// let mut next = harness.reserve("plan-007", Dispatch::new(Gate::CodeReview, Step::Initial))?;
-    /// let outcome = loop {
-    ///     match next {
-    ///         Next::Finished(outcome) => break outcome,
-    ///         Next::Launch(reservation) => {
-    ///             let output = launch(reservation.job());
-    ///             let child = reservation.accept()?;
-    ///             child.transcript().feed(Channel::Stdout, &output)?;
-    ///             next = child.complete(Exit { code: Some(0), signal: None, stop: None, elapsed_ms: 0 })?;
-    ///         }
-    ///     }
-    /// };
-    /// # Ok::<(), review_budget::Error>(())
-    /// ```
-    pub fn reserve(&self, plan: &str, dispatch: Dispatch) -> Result<Next<'_>> {
-        let mut settings = self.settings(false)?;
-        let command = vec![HOST.to_owned()];
-        let is_configured = settings.providers.iter().any(|provider| provider.name.eq_ignore_ascii_case(HOST));
-        settings.providers.extend((!is_configured).then(|| Provider {
-            name: HOST.to_owned(),
-            command,
-            args: Vec::new(),
-            format: Some("text".to_owned()),
-            model: None,
-            shell: false,
-        }));
-        settings.gate_settings.iter_mut().for_each(|gate| _ = gate.reviewer.get_or_insert_with(|| HOST.to_owned()));
-        let session = Session::open(self, Some(plan), Purpose::Write)?;
-        session.begin(Goal::Dispatch(dispatch), settings)?;
-        advance(session, Reply::Done)
-    }
+pub fn reserve<'h>(project: &'h Project, plan: &str, dispatch: Dispatch) -> Result<Next<'h>> {
+    let mut settings = settings::for_session(project, false)?;
+    let command = vec![HOST.to_owned()];
+    let is_configured = settings.providers.iter().any(|provider| provider.name.eq_ignore_ascii_case(HOST));
+    settings.providers.extend((!is_configured).then(|| Provider {
+        name: HOST.to_owned(),
+        command,
+        args: Vec::new(),
+        format: Some("text".to_owned()),
+        model: None,
+        shell: false,
+    }));
+    settings.gate_settings.iter_mut().for_each(|gate| _ = gate.reviewer.get_or_insert_with(|| HOST.to_owned()));
+    let session = Session::open(project, Some(plan), Purpose::Write)?;
+    session.begin(Goal::Dispatch(dispatch), settings)?;
+    advance(session, Reply::Done)
 }
 
 fn advance(mut session: Session<'_>, mut reply: Reply) -> Result<Next<'_>> {
@@ -109,7 +88,7 @@ impl<'h> Reservation<'h> {
             let reply = session.perform(waiting, &mut |_| {})?;
             waiting = session.next(&reply, &mut |_| {})?;
         }
-        let transcript = session.harness.policy.transcript(&job.format, job.limits, job.fixed_model)?;
+        let transcript = session.project.policy.transcript(&job.format, job.limits, job.fixed_model)?;
         Ok(Accepted { session, token: job.token, waiting, transcript })
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::store::postgres::STORE_VARIABLE;
+use crate::sys::STORE_VARIABLE;
 use crate::wit::{Caller, Context};
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::durable;
+use crate::sys::durable;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const RETENTION: Duration = DAY.saturating_mul(30);

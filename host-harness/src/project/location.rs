@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::durable;
+use crate::component::Policy;
 use crate::error::{Error, Result};
 use crate::git::Repository;
-use crate::policy::Policy;
+use crate::sys::durable;
 
-pub struct Project {
+pub struct Location {
     /// The main worktree, or outside git the folder itself. Budgets belong to this.
     pub root: PathBuf,
     /// The tree under review.
@@ -16,7 +16,7 @@ pub struct Project {
     pub registration: Option<Registration>,
 }
 
-impl Project {
+impl Location {
     pub fn containing(folder: &Path) -> Result<Self> {
         let folder = folder
             .canonicalize()
@@ -54,15 +54,15 @@ impl Project {
             }
         };
         let root = registration.read(policy)?;
-        let project = if root == self.root { self } else { Self::containing(&root)? };
+        let location = if root == self.root { self } else { Self::containing(&root)? };
         // An archive may lie inside some unrelated repository.
-        let is_repository = project.root == root || project.tree == root;
-        let project = if is_repository {
-            project
+        let is_repository = location.root == root || location.tree == root;
+        let location = if is_repository {
+            location
         } else {
             Self { root: root.clone(), tree: root.clone(), repository: None, registration: None }
         };
-        Ok(Self { registration: Some(Registration { root, ..registration }), ..project })
+        Ok(Self { registration: Some(Registration { root, ..registration }), ..location })
     }
 }
 

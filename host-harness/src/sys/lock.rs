@@ -6,8 +6,8 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::durable;
 use crate::error::{Error, IoContext, Result};
+use crate::sys::durable;
 
 const POLL_MIN: Duration = Duration::from_micros(250);
 const POLL_MAX: Duration = Duration::from_millis(20);

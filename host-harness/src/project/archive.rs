@@ -4,19 +4,19 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::durable::{self, Access};
+use super::Project;
 use crate::error::{Error, Result};
-use crate::harness::Harness;
-use crate::lock::Lock;
 use crate::store::pidex_lock::FolderLock;
+use crate::sys::durable::{self, Access};
+use crate::sys::lock::Lock;
 use crate::wit::{ArchiveItem, Entry};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// `TBR-` and twelve digits.
 const ID_BYTES: usize = 16;
 
-pub(crate) struct Archive<'h> {
-    pub harness: &'h Harness,
+pub struct Archive<'h> {
+    pub project: &'h Project,
     pub folder: PathBuf,
     pub is_pidexs: bool,
 }
@@ -35,7 +35,7 @@ impl Archive<'_> {
         if files.is_empty() && self.has_whole_index()? {
             return Ok(());
         }
-        self.harness.write_in_project(&files)?;
+        self.project.write_in_project(&files)?;
         self.write_index()
     }
 
@@ -52,7 +52,7 @@ impl Archive<'_> {
         let mut entries = Vec::new();
         for item in self.missing(recorded)? {
             let entry =
-                self.harness.policy.read_item(item.text.as_bytes(), item.details.as_ref().map(String::as_bytes))??;
+                self.project.policy.read_item(item.text.as_bytes(), item.details.as_ref().map(String::as_bytes))??;
             entries.push(Entry { open: !self.resolution(&item.id).exists(), ..entry });
         }
         for part in ["items", "resolved"] {
@@ -60,7 +60,7 @@ impl Archive<'_> {
                 let text = durable::read(&self.folder.join(part).join(&name))?.unwrap_or_default();
                 let id = name.get(..ID_BYTES).unwrap_or(&name);
                 let entry =
-                    self.harness.policy.read_item(&text, durable::read(&self.details(id))?.as_deref())?.unwrap_or_else(
+                    self.project.policy.read_item(&text, durable::read(&self.details(id))?.as_deref())?.unwrap_or_else(
                         |error| Entry {
                             id: id.to_owned(),
                             open: true,
@@ -87,7 +87,7 @@ impl Archive<'_> {
         match self.names("items")?.into_iter().find(is_named) {
             Some(name) => {
                 let [from, to] = ["items", "resolved"].map(|part| self.folder.join(part).join(&name));
-                self.harness.refuse_foreign_link(&to)?;
+                self.project.refuse_foreign_link(&to)?;
                 durable::replace(&self.resolution(&name[..ID_BYTES]), b"", Access::Private)?;
                 durable::rename(&from, &to, Access::Usual)?;
             }
@@ -105,14 +105,14 @@ impl Archive<'_> {
     }
 
     fn write_index(&self) -> Result<()> {
-        let policy = &self.harness.policy;
+        let policy = &self.project.policy;
         let mut lines = Vec::new();
         for name in self.names("items")? {
             lines.extend(
                 policy.index_line(&durable::read(&self.folder.join("items").join(name))?.unwrap_or_default())?.ok(),
             );
         }
-        self.harness.write_in_project(&[(self.folder.join("index.md"), policy.index(&lines)?.as_bytes())])
+        self.project.write_in_project(&[(self.folder.join("index.md"), policy.index(&lines)?.as_bytes())])
     }
 
     fn names(&self, part: &str) -> Result<Vec<String>> {
@@ -123,7 +123,7 @@ impl Archive<'_> {
 
     /// Exists once the item is resolved. It lies in the state folder, which `git clean` spares.
     fn resolution(&self, id: &str) -> PathBuf {
-        self.harness.state_for("resolved").join(id)
+        self.project.state_for("resolved").join(id)
     }
 
     fn details(&self, id: &str) -> PathBuf {
@@ -131,10 +131,10 @@ impl Archive<'_> {
     }
 
     fn lock(&self) -> Result<(Option<FolderLock>, Lock)> {
-        let harness = self.harness;
-        let ours = Lock::within(&harness.state_for("locks").join(".archive"), PATIENCE, "the archive")?;
+        let project = self.project;
+        let ours = Lock::within(&project.state_for("locks").join(".archive"), PATIENCE, "the archive")?;
         Ok((
-            self.is_pidexs.then(|| FolderLock::acquire(&harness.files.archive_lock(), &harness.key)).transpose()?,
+            self.is_pidexs.then(|| FolderLock::acquire(&project.files.archive_lock(), &project.key)).transpose()?,
             ours,
         ))
     }

@@ -1,6 +1,5 @@
 //! The actions that touch the tree under review, its sandboxes and the files around a job.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,13 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 
-use crate::config;
-use crate::durable::{self, Access};
+use super::command;
+use super::{Observer, Progress, Session};
 use crate::error::{Error, IoContext, Result};
-use crate::expiry;
-use crate::harness::Harness;
-use crate::layout::OWN_FOLDER;
-use crate::session::{Observer, Progress, Session};
+use crate::git;
+use crate::project::config;
+use crate::sys::durable::{self, Access};
+use crate::sys::expiry;
 use crate::wit::{Audit, Job, Reply, SalvageCommit, Snapshot, SnapshotRequest, Span};
 
 const ARTIFACT_BYTES_MAX: u64 = 512 << 10;
@@ -22,51 +21,32 @@ const HOOK_TIMEOUT_MS_DEFAULT: u64 = 30 * 60 * 1000;
 /// File times come from a clock that may lag this much.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
-impl Harness {
-    /// Our own folder gets a `.gitignore`, so that our files never show as the user's changes.
-    pub(crate) fn write_in_project(&self, files: &[(PathBuf, &[u8])]) -> Result<()> {
-        let folders: BTreeSet<_> = files.iter().filter_map(|(path, _)| path.parent()).collect();
-        let links = files.iter().map(|(path, _)| path.as_path()).filter(|path| path.is_symlink());
-        folders.into_iter().chain(links).try_for_each(|path| self.refuse_foreign_link(path))?;
-        for own in [self.tree(), self.project_root()].map(|root| root.join(OWN_FOLDER)) {
-            if files.iter().any(|(path, _)| path.starts_with(&own))
-                && fs::metadata(own.join(".gitignore")).map_or(0, |file| file.len()) == 0
-            {
-                self.refuse_foreign_link(&own.join(".gitignore"))?;
-                durable::create_folder(&own, Access::Usual)?;
-                fs::write(own.join(".gitignore"), "*\n").or_cannot("write", &own)?;
-            }
-        }
-        durable::replace_all(files, Access::Usual)
-    }
-}
-
 impl Session<'_> {
     pub fn sandbox(&self, token: &str) -> PathBuf {
-        self.harness.work_folder().join("worktrees").join(token)
+        self.project.work_folder().join("worktrees").join(token)
     }
 
     fn exchange(&self, token: &str) -> PathBuf {
-        self.harness.work_folder().join("exchange").join(token)
+        self.project.work_folder().join("exchange").join(token)
     }
 
     /// Where a job runs.
     pub fn folder_of(&self, token: &str, is_isolated: bool) -> PathBuf {
-        if is_isolated { self.sandbox(token) } else { self.harness.tree().to_owned() }
+        if is_isolated { self.sandbox(token) } else { self.project.tree().to_owned() }
     }
 
     /// With `is_ours` false, the caller launches the job and no supervisor will.
     pub fn prepare(&mut self, mut job: Job, is_ours: bool) -> Result<Reply> {
-        let (harness, folder) = (self.harness, self.folder_of(&job.token, job.sandbox.is_some()));
+        let (project, folder) = (self.project, self.folder_of(&job.token, job.sandbox.is_some()));
         // A killed session leaves its jobs' files, and a failed job may leave its sandbox and diff.
-        for token in expiry::remove_old(&harness.state_for("attempts")) {
+        for token in expiry::remove_old(&project.state_for("attempts")) {
             self.discard(&token, &mut |_| {});
             let _ = fs::remove_file(self.sandbox(&token).with_extension("diff"));
         }
         if let Some(tree) = &job.sandbox {
-            harness.repository_with_commit()?.create_sandbox(&folder, tree)?;
-            let places = [("{worktree}", &*folder), ("{project}", harness.project_root()), ("{state}", &harness.state)];
-            for word in job.command.iter_mut().take(harness.config.wrapper.len()) {
+            git::sandbox::create(project.repository_with_commit()?, &folder, tree)?;
+            let places = [("{worktree}", &*folder), ("{project}", project.root()), ("{state}", &project.state)];
+            for word in job.command.iter_mut().take(project.config.wrapper.len()) {
                 *word =
                     places.iter().fold(word.clone(), |word, (name, path)| word.replace(name, &path.to_string_lossy()));
             }
@@ -92,10 +72,11 @@ impl Session<'_> {
 
     pub fn snapshot(&mut self, request: &SnapshotRequest, observe: &mut Observer) -> Result<Snapshot> {
         self.lock_tree(observe)?;
-        let (repository, policy) = (self.harness.repository_with_commit()?, &self.harness.policy);
+        let (repository, policy) = (self.project.repository_with_commit()?, &self.project.policy);
         match &request.sandbox {
-            None => repository.snapshot(policy, request),
-            Some(token) => repository.snapshot_sandbox(
+            None => git::snapshot::take(repository, policy, request),
+            Some(token) => git::sandbox::snapshot(
+                repository,
                 policy,
                 &request.scope,
                 &self.sandbox(token),
@@ -105,25 +86,25 @@ impl Session<'_> {
     }
 
     pub fn audit(&mut self) -> Result<Audit> {
-        let harness = self.harness;
-        let mut paths = vec![harness.config_file.path.clone(), harness.tree().join(config::FILE_NAME)];
+        let project = self.project;
+        let mut paths = vec![project.config_file.path.clone(), project.tree().join(config::FILE_NAME)];
         paths.dedup();
         let digest = |path: &Path| match durable::read(path) {
             Ok(bytes) => bytes.map(|bytes| format!("{:x}", Sha256::digest(bytes))).unwrap_or_default(),
             Err(_) => "unreadable".to_owned(),
         };
-        let mut guarded: Vec<_> = paths.iter().map(|path| (harness.relative(path), digest(path))).collect();
+        let mut guarded: Vec<_> = paths.iter().map(|path| (project.relative(path), digest(path))).collect();
         if let Some(writer) = &mut self.writer {
             guarded.extend(writer.tampered()?.into_iter().map(|place| (place, "tampered".to_owned())));
         }
         let project_unchanged =
-            harness.project.registration.as_ref().is_none_or(|registration| registration.still_holds(&harness.policy));
+            project.location.registration.as_ref().is_none_or(|registration| registration.still_holds(&project.policy));
         Ok(Audit { project_unchanged, guarded })
     }
 
     pub fn read_from_disk(&self, name: &str) -> Result<Reply> {
-        let path = self.harness.tree().join(name);
-        self.harness.refuse_foreign_link(&path)?;
+        let path = self.project.tree().join(name);
+        self.project.refuse_foreign_link(&path)?;
         Ok(durable::read(&path)?.map_or(Reply::Unknown, Reply::Content))
     }
 
@@ -164,15 +145,16 @@ impl Session<'_> {
     }
 
     pub fn keep(&self, token: &str, span: &Span) -> Result<String> {
-        let (sandbox, patch) = (self.sandbox(token), self.harness.repository_with_commit()?.patch(span)?);
+        let (sandbox, patch) = (self.sandbox(token), git::diff::patch(self.project.repository_with_commit()?, span)?);
         durable::replace(&sandbox.with_extension("diff"), &patch, Access::Private)?;
         Ok(format!("{0} and {0}.diff", sandbox.display()))
     }
 
     pub fn commit(&mut self, commit: &SalvageCommit) -> Result<Reply> {
-        let harness = self.harness;
-        let timeout_ms = harness.config.verify_timeout.map_or(HOOK_TIMEOUT_MS_DEFAULT, config::Period::millis);
-        let mut run = |command, environment| self.run_command(command, environment, String::new(), timeout_ms);
-        Ok(harness.repository_with_commit()?.commit(commit, &mut run)?.map_or_else(Reply::Failed, Reply::Located))
+        let project = self.project;
+        let timeout_ms = project.config.verify_timeout.map_or(HOOK_TIMEOUT_MS_DEFAULT, config::Period::millis);
+        let mut run = |command, environment| command::run(self, command, environment, String::new(), timeout_ms);
+        Ok(git::commit::salvage(project.repository_with_commit()?, commit, &mut run)?
+            .map_or_else(Reply::Failed, Reply::Located))
     }
 }

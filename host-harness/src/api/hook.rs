@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use crate::clock::utc_now;
-use crate::durable;
+use crate::driver::Progress;
+use crate::driver::Session;
+use crate::driver::locate::Purpose;
 use crate::error::Result;
-use crate::harness::Harness;
-use crate::lock::Lock;
-use crate::session::Progress;
+use crate::git;
+use crate::project::Project;
+use crate::project::settings;
+use crate::sys::clock::utc_now;
+use crate::sys::durable;
+use crate::sys::lock::Lock;
 use crate::wit::{Decision, Goal, Memory, Outcome, Response, Signal, StopReview, Stopping};
 
 /// The lock is held for one call of the component, and never during a review.
@@ -26,31 +30,43 @@ pub enum AfterStop {
     SendBack(String),
 }
 
-impl Harness {
+pub struct Hook<'h> {
+    project: &'h Project,
+}
+
+impl<'h> Hook<'h> {
+    pub(super) fn new(project: &'h Project) -> Self {
+        Self { project }
+    }
+
     /// What a prompt or a stop with this text says. `None` if there is nothing here that could be reviewed.
     pub fn signal(&self, conversation: String, prompt_id: Option<String>, text: &str) -> Result<Option<Signal>> {
-        let Ok(repository) = self.repository_with_commit() else { return Ok(None) };
-        let (text, checkout) = (self.policy.mask(text)?, repository.checkout(&self.policy, &self.scope())?);
+        let Ok(repository) = self.project.repository_with_commit() else { return Ok(None) };
+        let (text, checkout) = (
+            self.project.policy.mask(text)?,
+            git::snapshot::checkout(repository, &self.project.policy, &settings::scope(self.project))?,
+        );
         Ok(Some(Signal { conversation, prompt_id, text, checkout, unix_ms: utc_now().unix_ms }))
     }
 
     pub fn on_prompt(&self, prompt: &Signal) -> Result<()> {
-        self.remember(|memory| Ok(((), self.policy.on_prompt(prompt, memory)?)))
+        self.remember(|memory| Ok(((), self.project.policy.on_prompt(prompt, memory)?)))
     }
 
     pub fn on_close(&self, conversation: &str) -> Result<()> {
-        self.remember(|memory| Ok(((), self.policy.on_close(conversation, memory)?)))
+        self.remember(|memory| Ok(((), self.project.policy.on_close(conversation, memory)?)))
     }
 
     pub fn on_stop(&self, mut stop: Stopping, observe: &mut dyn FnMut(Progress)) -> Result<AfterStop> {
-        let StopReview { plan, run } = match self.remember(|memory| self.policy.before_stop(&stop, memory))? {
+        let StopReview { plan, run } = match self.remember(|memory| self.project.policy.before_stop(&stop, memory))? {
             Decision::Nothing => return Ok(AfterStop::Nothing),
             Decision::PutOff(why) => return Ok(AfterStop::PutOff(why)),
             Decision::Review(review) => review,
         };
-        let outcome = self.pursue(plan.as_deref(), Goal::Run(run), observe);
+        let outcome = Session::open(self.project, plan.as_deref(), Purpose::Write)
+            .and_then(|mut session| session.run(Goal::Run(run), observe));
         stop.signal.unix_ms = utc_now().unix_ms;
-        let response = self.remember(|memory| self.policy.after_stop(&stop, outcome.as_ref().ok(), memory))?;
+        let response = self.remember(|memory| self.project.policy.after_stop(&stop, outcome.as_ref().ok(), memory))?;
         Ok(match (response, outcome?) {
             (Response::Nothing, _) => AfterStop::Nothing,
             (Response::Tell, outcome) => AfterStop::Tell(Box::new(outcome)),
@@ -60,8 +76,8 @@ impl Harness {
 
     /// Passes this tree's memory through one call of the component.
     fn remember<T>(&self, call: impl FnOnce(&Memory) -> Result<(T, Memory)>) -> Result<T> {
-        let name = format!("{:.16x}", Sha256::digest(self.tree().as_os_str().as_encoded_bytes()));
-        let path = self.state_for("stops").join(name);
+        let name = format!("{:.16x}", Sha256::digest(self.project.tree().as_os_str().as_encoded_bytes()));
+        let path = self.project.state_for("stops").join(name);
         let _lock = Lock::within(&path.with_extension("lock"), MEMORY_PATIENCE, "the hook's memory")?;
         let (answer, memory) = call(&durable::read(&path)?.unwrap_or_default())?;
         durable::swap(&path, &memory)?;

@@ -1,22 +1,30 @@
 //! The loop between the component and the world: store the rows, perform the action, reply.
 
+mod command;
+pub mod locate;
+mod notify;
+mod workspace;
+
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crate::clock::utc_now;
-use crate::error::{Error, IoContext, Result};
-use crate::git::{Pin, REDIRECTING_VARIABLES};
-use crate::harness::Harness;
-use crate::locate::{Located, Purpose};
-use crate::lock::Lock;
-use crate::policy::{CHUNK_BYTES, Plan};
+use self::locate::{Located, Purpose};
+use crate::component::{CHUNK_BYTES, Plan};
+use crate::error::{Error, Result};
+use crate::git;
+use crate::git::REDIRECTING_VARIABLES;
+use crate::git::pins::Pin;
 use crate::process::Jobs;
-use crate::store::postgres::{SECRET_VARIABLES, STORE_VARIABLE};
+use crate::project::Project;
+use crate::project::settings;
 use crate::store::{Stored, Writer};
+use crate::sys::clock::utc_now;
+use crate::sys::lock::Lock;
+use crate::sys::{SECRET_VARIABLES, STORE_VARIABLE, random_bytes};
 use crate::wit::{self, Action, Append, Event, Forecast, Goal, Head, Job, Outcome, PlanName, Reply, Request, Settings};
 
 /// Long enough for another process's bookkeeping, and far shorter than its agent's run.
-pub(crate) const PLAN_PATIENCE: Duration = Duration::from_millis(1500);
+pub const PLAN_PATIENCE: Duration = Duration::from_millis(1500);
 
 /// What a session is doing, for people to watch.
 pub enum Progress<'a> {
@@ -41,10 +49,10 @@ pub enum Progress<'a> {
     Warning(&'a str),
 }
 
-pub(crate) type Observer<'a> = dyn FnMut(Progress) + 'a;
+pub type Observer<'a> = dyn FnMut(Progress) + 'a;
 
-pub(crate) struct Session<'h> {
-    pub harness: &'h Harness,
+pub struct Session<'h> {
+    pub project: &'h Project,
     pub plan: Plan,
     pub located: Located,
     /// What `seal` said.
@@ -59,36 +67,36 @@ pub(crate) struct Session<'h> {
 }
 
 impl<'h> Session<'h> {
-    pub fn open(harness: &'h Harness, plan: Option<&str>, purpose: Purpose) -> Result<Self> {
-        Self::open_named(harness, harness.plan_name(plan)?, purpose)
+    pub fn open(project: &'h Project, plan: Option<&str>, purpose: Purpose) -> Result<Self> {
+        Self::open_named(project, locate::plan_name(project, plan)?, purpose)
     }
 
-    pub fn open_named(harness: &'h Harness, name: PlanName, purpose: Purpose) -> Result<Self> {
+    pub fn open_named(project: &'h Project, name: PlanName, purpose: Purpose) -> Result<Self> {
         if purpose != Purpose::Write {
-            let located = harness.locate(name, purpose)?;
-            let stored = harness.read_unlocked(&located.id)?;
-            return Self::over(harness, located, stored);
+            let located = locate::plan(project, name, purpose)?;
+            let stored = locate::read_unlocked(project, &located.id)?;
+            return Self::over(project, located, stored);
         }
-        let lock_path = harness.state_for("locks").join(format!("{}.lock", name.first));
+        let lock_path = project.state_for("locks").join(format!("{}.lock", name.first));
         let lock = Lock::within(&lock_path, PLAN_PATIENCE, &name.first)?;
-        if let Ok(repository) = harness.repository_with_commit() {
-            repository.tidy_snapshots()?;
+        if let Ok(repository) = project.repository_with_commit() {
+            git::kept::tidy(repository)?;
         }
-        let located = harness.locate(name, purpose)?;
-        let (stored, writer) = harness.store().edit(&located.id)?;
-        Ok(Self { writer: Some(writer), plan_lock: Some(lock), ..Self::over(harness, located, stored)? })
+        let located = locate::plan(project, name, purpose)?;
+        let (stored, writer) = project.store().edit(&located.id)?;
+        Ok(Self { writer: Some(writer), plan_lock: Some(lock), ..Self::over(project, located, stored)? })
     }
 
-    pub fn for_errand(harness: &'h Harness) -> Result<Self> {
+    pub fn for_errand(project: &'h Project) -> Result<Self> {
         Self::over(
-            harness,
+            project,
             Located { id: String::new(), first: String::new(), place: 1, witnesses: Vec::new() },
             Stored::default(),
         )
     }
 
-    pub fn over(harness: &'h Harness, located: Located, Stored { rows, provenance }: Stored) -> Result<Self> {
-        let plan = harness.policy.plan(&harness.name, &located.id)?;
+    pub fn over(project: &'h Project, located: Located, Stored { rows, provenance }: Stored) -> Result<Self> {
+        let plan = project.policy.plan(&project.name, &located.id)?;
         for chunk in rows.chunks(CHUNK_BYTES) {
             // `seal` gives the same error again.
             if plan.read(chunk)?.is_err() {
@@ -97,18 +105,18 @@ impl<'h> Session<'h> {
         }
         let head = provenance.head.clone();
         let damage = plan.seal(&wit::Provenance { witnesses: located.witnesses.clone(), ..provenance })?.err();
-        let options = &harness.options;
+        let options = &project.options;
         // With files, PGPASSWORD is for the project's own database, which its tests may need.
-        let secret = if harness.database.is_some() { &SECRET_VARIABLES[..] } else { &[STORE_VARIABLE] };
+        let secret = if project.database.is_some() { &SECRET_VARIABLES[..] } else { &[STORE_VARIABLE] };
         let jobs = Jobs::new(
-            &harness.policy,
-            harness.state_for("attempts"),
+            &project.policy,
+            project.state_for("attempts"),
             &options.supervisor,
             &options.interrupt,
             [&REDIRECTING_VARIABLES, secret].concat(),
         );
         Ok(Self {
-            harness,
+            project,
             plan,
             located,
             damage,
@@ -122,7 +130,7 @@ impl<'h> Session<'h> {
     }
 
     pub fn run(&mut self, goal: Goal, observe: &mut Observer) -> Result<Outcome> {
-        let settings = self.harness.settings(!matches!(goal, Goal::Status | Goal::Check))?;
+        let settings = settings::for_session(self.project, !matches!(goal, Goal::Status | Goal::Check))?;
         self.run_with(goal, settings, observe)
     }
 
@@ -145,8 +153,8 @@ impl<'h> Session<'h> {
     }
 
     pub fn begin(&self, goal: Goal, settings: Settings) -> Result<()> {
-        let options = &self.harness.options;
-        let branch = self.harness.project.repository.as_ref().and_then(|repository| repository.branch.clone());
+        let options = &self.project.options;
+        let branch = self.project.location.repository.as_ref().and_then(|repository| repository.branch.clone());
         let request = Request {
             goal,
             settings,
@@ -154,7 +162,7 @@ impl<'h> Session<'h> {
             context: options.context.clone(),
             branch,
             seed: random_bytes()?.to_vec(),
-            environment: self.harness.policy.environment(),
+            environment: self.project.policy.environment(),
         };
         Ok(self.plan.begin(&request)??)
     }
@@ -171,7 +179,7 @@ impl<'h> Session<'h> {
         for event in &turn.events {
             observe(Progress::Event(event));
             if event.attention {
-                self.notify(event, observe);
+                notify::person(self, event, observe);
             }
         }
         Ok(turn.action)
@@ -189,8 +197,8 @@ impl<'h> Session<'h> {
     }
 
     pub fn perform(&mut self, action: Action, observe: &mut Observer) -> Result<Reply> {
-        let harness = self.harness;
-        let repository = || harness.repository_with_commit();
+        let project = self.project;
+        let repository = || project.repository_with_commit();
         let done = |()| Reply::Done;
         // For actions whose failure the component has an answer to.
         let told = |result: Result<Reply>| result.unwrap_or_else(|error| Reply::Failed(error.to_string()));
@@ -204,41 +212,50 @@ impl<'h> Session<'h> {
             },
             Action::Wait(until) => self.wait(until, observe)?,
             Action::Inspect(token) => self.jobs.inspect(&token)?,
-            Action::Archive(items) => told(harness.archive().add(&items).map(done)),
+            Action::Archive(items) => told(project.archive().add(&items).map(done)),
             Action::Audit => Reply::Audited(self.audit()?),
             Action::Read((path, wit::Source::Artifact(token))) => told(self.read_artifact(&path, &token)),
             Action::Read((path, wit::Source::Tree(tree))) => {
-                repository()?.read(&tree, &path)?.map_or(Reply::Unknown, Reply::Content)
+                git::diff::read(repository()?, &tree, &path)?.map_or(Reply::Unknown, Reply::Content)
             }
             Action::Read((path, wit::Source::Disk)) => told(self.read_from_disk(&path)),
             Action::Write(file) => {
-                harness.write_in_project(&[(harness.tree().join(file.path), file.text.as_bytes())]).map(done)?
+                project.write_in_project(&[(project.tree().join(file.path), file.text.as_bytes())]).map(done)?
             }
             Action::Snapshot(request) => Reply::Captured(self.snapshot(&request, observe)?),
-            Action::Compare(span) => repository()?.compare(&span)?.map_or(Reply::Unknown, Reply::Compared),
-            Action::Diff(request) => Reply::Diffed(repository()?.diff(&request)?),
-            Action::Branches => Reply::Listed(repository()?.branches()?),
-            Action::Resolve(name) => repository()?.resolve(&name)?.map_or(Reply::Unknown, Reply::Resolved),
-            Action::LastFetched(name) => repository()?.last_fetched(&name).map_or(Reply::Unknown, Reply::Located),
-            Action::MergeBase(revisions) => repository()?.merge_base(&revisions).map_or(Reply::Unknown, Reply::Located),
-            Action::Apply(span) => told(repository()?.apply(&span).map(done)),
+            Action::Compare(span) => git::diff::compare(repository()?, &span)?.map_or(Reply::Unknown, Reply::Compared),
+            Action::Diff(request) => Reply::Diffed(git::contents::diff(repository()?, &request)?),
+            Action::Branches => Reply::Listed(git::refs::branches(repository()?)?),
+            Action::Resolve(name) => git::refs::resolve(repository()?, &name)?.map_or(Reply::Unknown, Reply::Resolved),
+            Action::LastFetched(name) => {
+                git::refs::last_fetched(repository()?, &name).map_or(Reply::Unknown, Reply::Located)
+            }
+            Action::MergeBase(revisions) => {
+                git::refs::merge_base(repository()?, &revisions).map_or(Reply::Unknown, Reply::Located)
+            }
+            Action::Apply(span) => told(git::diff::apply(repository()?, &span).map(done)),
             Action::Discard(token) => self.discard(&token, observe),
             Action::Keep((token, span)) => Reply::Located(self.keep(&token, &span)?),
             Action::Commit(commit) => self.commit(&commit)?,
             Action::Restore(restoration) => {
                 self.pin(Some(&restoration.span.after))?;
-                repository()?.restore(&restoration).map(done)?
+                git::diff::restore(repository()?, &restoration).map(done)?
             }
         })
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.harness.options.interrupt.load(Ordering::Relaxed)
+        self.project.options.interrupt.load(Ordering::Relaxed)
     }
 
     pub fn pin(&self, tree: Option<&str>) -> Result<()> {
         let (Some(tree), Some(head)) = (tree, self.head.clone()) else { return Ok(()) };
-        self.harness.repository_with_commit()?.pin(&self.located.first, &Pin { place: self.located.place, head }, tree)
+        git::pins::add(
+            self.project.repository_with_commit()?,
+            &self.located.first,
+            &Pin { place: self.located.place, head },
+            tree,
+        )
     }
 
     fn start(&mut self, token: &str, observe: &mut Observer) -> Reply {
@@ -266,7 +283,7 @@ impl<'h> Session<'h> {
         if self.tree_lock.is_some() || (self.plan_lock.is_none() && !self.located.id.is_empty()) {
             return Ok(());
         }
-        let Ok(repository) = self.harness.repository_with_commit() else { return Ok(()) };
+        let Ok(repository) = self.project.repository_with_commit() else { return Ok(()) };
         let mut has_told = false;
         let keeps_waiting = |waited| {
             if waited > PLAN_PATIENCE && !std::mem::replace(&mut has_told, true) {
@@ -277,12 +294,4 @@ impl<'h> Session<'h> {
         self.tree_lock = Some(Lock::acquire(&repository.lock_path(), keeps_waiting)?.ok_or(Error::Interrupted)?);
         Ok(())
     }
-}
-
-pub(crate) fn random_bytes() -> Result<[u8; 16]> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| std::io::Error::other(error.to_string()))
-        .or_cannot("read", "random bytes".as_ref())?;
-    Ok(bytes)
 }

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::config::{self, Config};
-use crate::durable;
+use super::config::{self, Config};
+use super::location::Location;
+use super::options::Options;
 use crate::error::{Error, Result};
-use crate::git::Repository;
-use crate::layout::{links_in, resolved};
-use crate::options::Options;
-use crate::project::Project;
+use crate::git;
+use crate::sys::durable;
+use crate::sys::paths::{links_in, resolved};
 
-pub(crate) struct ConfigFile {
+pub struct ConfigFile {
     pub path: PathBuf,
     /// `None` if there is no such file.
     pub text: Option<Vec<u8>>,
@@ -23,8 +23,8 @@ pub(crate) struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn find(options: &Options, project: &Project) -> Result<Self> {
-        let [own, shared] = [&project.tree, &project.root].map(|folder| folder.join(config::FILE_NAME));
+    pub fn find(options: &Options, location: &Location) -> Result<Self> {
+        let [own, shared] = [&location.tree, &location.root].map(|folder| folder.join(config::FILE_NAME));
         let (named, path) = match &options.config {
             Some(given) => (resolved(&options.folder).join(given), resolved(&options.folder.join(given))),
             None if own.exists() || !shared.exists() => (own.clone(), own),
@@ -37,9 +37,8 @@ impl ConfigFile {
             return Err(Error::Config { path, problem, suggestion: Some(suggestion) });
         }
         let deciding_paths = links_in(&named).into_iter().chain([resolved(&named)]).collect();
-        let is_committed = |repository: &Repository| repository.is_committed_in(&project.root, config::FILE_NAME);
         let is_borrowed =
-            options.config.is_none() && path != named && project.repository.as_ref().is_some_and(is_committed);
+            options.config.is_none() && path != named && git::refs::is_committed_in(&location.root, config::FILE_NAME);
         Ok(Self { path, text, deciding_paths, is_borrowed })
     }
 

@@ -1,0 +1,172 @@
+//! What the library offers.
+
+mod exec;
+mod hook;
+mod moving;
+mod operator;
+mod records;
+mod reservation;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+pub use self::hook::{AfterStop, Hook};
+pub use self::operator::{Checked, Repair};
+pub use self::records::{AttemptLog, Journal};
+pub use self::reservation::{Accepted, Next, Reservation};
+use crate::component::Policy;
+use crate::driver::locate::Purpose;
+use crate::driver::{Progress, Session};
+use crate::error::{IoContext, Result};
+use crate::project::Project;
+use crate::project::config::Config;
+use crate::project::options::Options;
+use crate::project::settings;
+use crate::sys::durable::{self, Access};
+use crate::wit::{Caller, Dispatch, Goal, Outcome, Resume};
+
+/// A project, opened. Sessions, records and repairs all start here.
+pub struct Harness {
+    project: Project,
+}
+
+impl Harness {
+    /// Finds the project and reads the configuration, once.
+    pub fn new(options: Options) -> Result<Self> {
+        Project::open(options).map(|project| Self { project })
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.project.policy
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.project.config
+    }
+
+    pub fn config_path(&self) -> Option<&Path> {
+        self.project.config_file.text.is_some().then_some(&self.project.config_file.path)
+    }
+
+    /// The configuration as it was read, for a person to agree to. `None` if there is no such file.
+    pub fn config_text(&self) -> Option<String> {
+        self.project.config_file.text.as_ref().map(|text| String::from_utf8_lossy(text).into_owned())
+    }
+
+    /// Records that a person accepts that text, although a branch's commits brought it.
+    pub fn agree_to_config(&self) -> Result<()> {
+        self.project.require_person()?;
+        durable::replace(&self.project.config_file.agreement(&self.project.state_for("agreed")), b"", Access::Private)
+    }
+
+    /// What stops the sessions of this harness when it is set.
+    pub fn interrupt(&self) -> &AtomicBool {
+        &self.project.options.interrupt
+    }
+
+    pub fn caller(&self) -> Caller {
+        self.project.options.caller
+    }
+
+    pub fn project_root(&self) -> &Path {
+        self.project.root()
+    }
+
+    /// The tree under review.
+    pub fn tree(&self) -> &Path {
+        self.project.tree()
+    }
+
+    pub fn state_folder(&self) -> &Path {
+        &self.project.state
+    }
+
+    /// The database and the project's name there, without the password. `None` with files.
+    pub fn database_location(&self) -> Option<String> {
+        self.project.database.as_ref().map(|database| database.location())
+    }
+
+    /// Drives a goal to its end, launching whatever it needs. With no plan named, the plan is the
+    /// branch's.
+    pub fn pursue(&self, plan: Option<&str>, goal: Goal, observe: &mut dyn FnMut(Progress)) -> Result<Outcome> {
+        match goal {
+            Goal::Errand(errand) => return exec::run(&self.project, errand, None, observe),
+            Goal::Status | Goal::Check => {
+                return Session::open(&self.project, plan, Purpose::Check)?.run(goal, observe);
+            }
+            Goal::Run(_) => drop(self.project.repository_with_commit()?),
+            _ => {}
+        }
+        Session::open(&self.project, plan, Purpose::Write)?.run(goal, observe)
+    }
+
+    /// Where a plan stands. Quicker than [`Goal::Status`], which also checks the history against
+    /// the snapshots in git.
+    pub fn status(&self, plan: Option<&str>) -> Result<Outcome> {
+        Session::open(&self.project, plan, Purpose::Glance)?.run(Goal::Status, &mut |_| {})
+    }
+
+    /// Finds the plan or errand that has the hold, unless a plan is named, and resumes it.
+    pub fn resume(&self, plan: Option<&str>, resume: Resume, observe: &mut dyn FnMut(Progress)) -> Result<Outcome> {
+        if plan.is_none()
+            && let Some(outcome) = exec::resume(&self.project, &resume, observe)?
+        {
+            return Ok(outcome);
+        }
+        let plan = plan.map_or_else(|| self.plan_with_hold(&resume.hold_id), |plan| Ok(plan.to_owned()))?;
+        self.pursue(Some(&plan), Goal::Resume(resume), observe)
+    }
+
+    /// Verify commands, secondary lanes and the adjudicator still run under our supervisor.
+    ///
+    /// ```no_run
+    /// # use review_budget::{Harness, Next, Options, wit::*};
+    /// # fn launch(_: &Job) -> Vec<u8> { Vec::new() }
+    /// # let harness = Harness::new(Options::from_env())?;
+    /// let mut next = harness.reserve("plan-007", Dispatch::new(Gate::CodeReview, Step::Initial))?;
+    /// let outcome = loop {
+    ///     match next {
+    ///         Next::Finished(outcome) => break outcome,
+    ///         Next::Launch(reservation) => {
+    ///             let output = launch(reservation.job());
+    ///             let child = reservation.accept()?;
+    ///             child.transcript().feed(Channel::Stdout, &output)?;
+    ///             next = child.complete(Exit { code: Some(0), signal: None, stop: None, elapsed_ms: 0 })?;
+    ///         }
+    ///     }
+    /// };
+    /// # Ok::<(), review_budget::Error>(())
+    /// ```
+    pub fn reserve(&self, plan: &str, dispatch: Dispatch) -> Result<Next<'_>> {
+        reservation::reserve(&self.project, plan, dispatch)
+    }
+
+    /// For the hooks of the agent that a person is talking to.
+    pub fn hook(&self) -> Hook<'_> {
+        Hook::new(&self.project)
+    }
+
+    /// Whether a run could start with this configuration and the agents that are installed.
+    pub fn check_settings(&self) -> Result<()> {
+        Ok(self.project.policy.check_settings(&settings::for_session(&self.project, true)?)??)
+    }
+
+    pub fn archive_folder(&self) -> PathBuf {
+        self.project.archive().folder
+    }
+
+    /// Where a report goes unless the user says otherwise.
+    pub fn report_path(&self) -> PathBuf {
+        self.project.state.join("reports").join(format!("{}.html", self.project.key))
+    }
+
+    /// Replaces a file atomically, and keeps its permissions.
+    pub fn write_file(&self, path: &Path, text: &str) -> Result<()> {
+        // A device or a pipe is written to, and never replaced.
+        if path.metadata().is_ok_and(|file| !file.is_file()) {
+            return std::fs::write(path, text).or_cannot("write", path);
+        }
+        let access = if path.starts_with(&self.project.state) { Access::Private } else { Access::Usual };
+        durable::replace(path, text.as_bytes(), access)
+    }
+}

@@ -1,0 +1,156 @@
+//! Reads what is on record: plans, their journals, their attempts' output, and what is left open.
+
+use super::Harness;
+use crate::driver::locate::{self, Purpose};
+use crate::driver::{PLAN_PATIENCE, Session};
+use crate::error::{Error, Result};
+use crate::git::Repository;
+use crate::process::AttemptFolder;
+use crate::project::settings;
+use crate::store::Stored;
+use crate::sys::clock::utc_now;
+use crate::sys::durable;
+use crate::sys::lock::Lock;
+use crate::wit::{ArchiveItem, Entry, ErrorCode, Event, Goal, Outcome, PlanName, Settings};
+
+/// What an attempt was given and what it printed, with secrets masked.
+pub struct AttemptLog {
+    pub token: String,
+    pub prompt: String,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Harness {
+    /// The ids of the project's plans, successors included.
+    pub fn plans(&self) -> Result<Vec<String>> {
+        self.project.store().plans()
+    }
+
+    /// Where this very plan stands by its history alone, whatever is checked out.
+    pub fn summary(&self, id: &str) -> Result<Outcome> {
+        self.summarise(locate::exact_name(&self.project, id)?, Purpose::Glance)
+    }
+
+    /// [`Harness::journal_of`] and [`Harness::summary`], from one reading of the history.
+    pub fn journal_and_summary(&self, id: &str) -> Result<(Journal, Result<Outcome>)> {
+        let mut session = Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance)?;
+        Ok((journal_in(&session)?, summary_of(&mut session)))
+    }
+
+    pub(crate) fn summarise(&self, name: PlanName, purpose: Purpose) -> Result<Outcome> {
+        summary_of(&mut Session::open_named(&self.project, name, purpose)?)
+    }
+
+    /// The plan's id and its events. For a damaged plan, the events before the damage come with
+    /// the error.
+    pub fn journal(&self, plan: Option<&str>) -> Result<Journal> {
+        journal_in(&Session::open(&self.project, plan, Purpose::Glance)?)
+    }
+
+    /// As [`Harness::journal`], for this very plan even if it has a successor.
+    pub fn journal_of(&self, id: &str) -> Result<Journal> {
+        journal_in(&Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance)?)
+    }
+
+    /// A plan's rows and their provenance, for a host that loads the component itself. They hold
+    /// the ids of holds, so an agent's shell is refused.
+    pub fn stored(&self, plan: Option<&str>) -> Result<(String, Stored)> {
+        self.project.require_person()?;
+        let id = locate::plan(&self.project, locate::plan_name(&self.project, plan)?, Purpose::Glance)?.id;
+        locate::read_unlocked(&self.project, &id).map(|stored| (id, stored))
+    }
+
+    pub fn plan_with_hold(&self, hold_id: &str) -> Result<String> {
+        self.project.require_person()?;
+        let plans = self.project.store().mentioning(hold_id)?;
+        for plan in &plans {
+            if String::from_utf8_lossy(&self.project.store().read(plan)?.rows).contains(hold_id) {
+                return Ok(plan.clone());
+            }
+        }
+        // A stop of PIDEX's may have an id that stands in no row.
+        let is_held = |plan: &String| {
+            self.summary(plan).is_ok_and(|outcome| outcome.hold.and_then(|hold| hold.id).as_deref() == Some(hold_id))
+        };
+        plans
+            .into_iter()
+            .find(is_held)
+            .ok_or_else(|| Error::refusal(ErrorCode::ResumeInvalid, "this project has no hold with that id"))
+    }
+
+    /// Any unambiguous start of a token will do.
+    pub fn attempt_log(&self, token: &str) -> Result<AttemptLog> {
+        let attempts = self.project.state_for("attempts");
+        let mut matching = durable::names_in(&attempts)?
+            .into_iter()
+            .filter(|name| name.starts_with(&token.to_lowercase()) && !name.starts_with('.'));
+        let found = matching.next().filter(|_| matching.next().is_none());
+        let token = found.ok_or_else(|| Error::NoAttemptOutput(token.to_owned()))?;
+        let folder = AttemptFolder(attempts.join(&token));
+        let text = |name| {
+            self.project.policy.mask(&String::from_utf8_lossy(&durable::read(&folder.file(name))?.unwrap_or_default()))
+        };
+        Ok(AttemptLog {
+            prompt: text(AttemptFolder::PROMPT)?,
+            stdout: text(AttemptFolder::STDOUT)?,
+            stderr: text(AttemptFolder::STDERR)?,
+            token,
+        })
+    }
+
+    pub fn archived(&self) -> Result<Vec<Entry>> {
+        self.project.archive().entries(&self.recorded_items()?)
+    }
+
+    /// What the histories show to be archived. A plan that cannot be read hides no other's.
+    fn recorded_items(&self) -> Result<Vec<ArchiveItem>> {
+        let of_plan = |id: &String| {
+            Ok::<_, Error>(
+                Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance)?
+                    .plan
+                    .archived()??,
+            )
+        };
+        Ok(self.project.store().mentioning("TBR-")?.iter().filter_map(|id| of_plan(id).ok()).flatten().collect())
+    }
+
+    pub fn deferred(&self) -> Result<Vec<Entry>> {
+        Ok(self.project.policy.read_ledger(&durable::read(&self.project.ledger_path())?.unwrap_or_default())??)
+    }
+
+    /// Marks an archive item or a ledger entry as dealt with.
+    pub fn resolve(&self, id: &str) -> Result<()> {
+        self.project.require_person()?;
+        if id.to_lowercase().starts_with("tbr-") {
+            let mut item = self.recorded_items()?;
+            item.retain(|item| item.id.eq_ignore_ascii_case(id));
+            if !item.is_empty() {
+                self.project.archive().add(&item)?;
+            }
+            return self.project.archive().resolve(id);
+        }
+        // A session in this worktree may be about to write the ledger.
+        let lock = |repository: &Repository| Lock::within(&repository.lock_path(), PLAN_PATIENCE, "this worktree");
+        let _lock = self.project.location.repository.as_ref().map(lock).transpose()?;
+        let path = self.project.ledger_path();
+        let text = self.project.policy.resolve_entry(&durable::read(&path)?.unwrap_or_default(), id, utc_now())??;
+        self.project.write_in_project(&[(path, text.as_bytes())])
+    }
+}
+
+fn journal_in(session: &Session) -> Result<Journal> {
+    let damage = session.damage.clone().map(Error::from);
+    Ok(Journal { events: session.plan.journal(0)??, plan: session.located.id.clone(), damage })
+}
+
+fn summary_of(session: &mut Session) -> Result<Outcome> {
+    let settings = Settings { workspace: None, ..settings::for_session(session.project, false)? };
+    session.run_with(Goal::Status, settings, &mut |_| {})
+}
+
+pub struct Journal {
+    pub plan: String,
+    pub events: Vec<Event>,
+    pub damage: Option<Error>,
+}

@@ -1,0 +1,72 @@
+//! Finds the plan that a name, the branch or a hold stands for.
+
+use crate::error::{Error, Result};
+use crate::git;
+use crate::project::Project;
+use crate::store::Stored;
+use crate::wit::{Head, PlanName};
+
+/// One plan of a succession, with what git remembers of it.
+pub struct Located {
+    pub id: String,
+    pub first: String,
+    pub place: u32,
+    pub witnesses: Vec<Head>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Reads only, and asks git nothing while the store has the plan.
+    Glance,
+    /// Reads only, and checks the history against git's snapshots.
+    Check,
+    /// Takes the latest plan of the succession in place of an earlier one.
+    Write,
+}
+
+/// With no place in it, a name stands for the latest plan of its succession.
+pub fn plan_name(project: &Project, plan: Option<&str>) -> Result<PlanName> {
+    let Some(plan) = plan else {
+        let branch = project.repository_with_commit()?.branch.as_ref().ok_or(Error::NoBranch)?;
+        return Ok(PlanName { first: project.policy.branch_plan(branch)?, place: None });
+    };
+    Ok(project.policy.plan_id(plan)??)
+}
+
+/// The name of this very plan, even if it has a successor.
+pub fn exact_name(project: &Project, id: &str) -> Result<PlanName> {
+    let name = plan_name(project, Some(id))?;
+    Ok(PlanName { place: name.place.or(Some(1)), ..name })
+}
+
+pub fn plan(project: &Project, PlanName { first, place: named }: PlanName, purpose: Purpose) -> Result<Located> {
+    let is_glance = purpose == Purpose::Glance && project.store().has(&first)?;
+    let pins = match project.repository_with_commit() {
+        Ok(repository) if !is_glance => git::pins::of_plan(repository, &first)?,
+        _ => Vec::new(),
+    };
+    let latest = || {
+        let mut place = pins.iter().map(|pin| pin.place).max().unwrap_or(1);
+        while has_successor(project, &first, place)? {
+            place += 1;
+        }
+        Ok::<_, Error>(place)
+    };
+    let place = match named {
+        Some(place) if purpose != Purpose::Write => place,
+        _ => latest()?.max(named.unwrap_or(1)),
+    };
+    let witnesses = pins.into_iter().filter(|pin| pin.place == place).map(|pin| pin.head).collect();
+    Ok(Located { id: project.policy.successor_id(&first, place)?, first, place, witnesses })
+}
+
+/// With no lock, a writer may be caught in the middle of a row.
+pub fn read_unlocked(project: &Project, id: &str) -> Result<Stored> {
+    let stored = project.store().read(id)?;
+    let is_torn = stored.rows.last().is_some_and(|last| *last != b'\n');
+    if is_torn || stored.provenance.fault.is_some() { project.store().read(id) } else { Ok(stored) }
+}
+
+pub fn has_successor(project: &Project, first: &str, place: u32) -> Result<bool> {
+    project.store().has(&project.policy.successor_id(first, place.saturating_add(1))?)
+}
