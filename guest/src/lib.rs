@@ -60,10 +60,10 @@ pub mod wit {
         Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut, Omission, Outcome, Status,
     };
     pub use policy::requests::{
-        Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request,
-        Resume, Run, Settings, Succession, Workspace,
+        Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, OwnCommit,
+        Provider, Request, Resume, Run, Settings, Succession, Workspace,
     };
-    pub use policy::stops::{Checkout, Decision, Response, Signal, StopReview, Stopping};
+    pub use policy::stops::{Checkout, Decision, Move, Response, Signal, StopReview, Stopping};
     pub use policy::types::{
         Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Gate, Head, Limits, Moment, Role, Severity, Step,
         Stop, Unmasked, Usage,

@@ -28,10 +28,10 @@ pub use policy::reports::{
     Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut, Omission, Outcome, Status,
 };
 pub use policy::requests::{
-    Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, Provider, Request,
-    Resume, Run, Settings, Succession, Workspace,
+    Caller, Configuration, Context, Correction, Dispatch, Errand, GateSettings, Goal, OnTimeout, OwnCommit, Provider,
+    Request, Resume, Run, Settings, Succession, Workspace,
 };
-pub use policy::stops::{Checkout, Decision, Memory, Response, Signal, StopReview, Stopping};
+pub use policy::stops::{Checkout, Decision, Memory, Move, Response, Signal, StopReview, Stopping};
 pub use policy::types::{
     Ending, EndingClass, Error, ErrorCode, Finding, FindingState, Gate, Head, Limits, Moment, Role, Severity, Step,
     Stop, Unmasked, Usage,
@@ -45,7 +45,7 @@ impl Default for Run {
             succession: Succession::Never,
             occasion: None,
             words: None,
-            since: None,
+            own_commits: Vec::new(),
             done: false,
         }
     }

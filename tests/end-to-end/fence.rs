@@ -93,3 +93,17 @@ fn a_person_is_told_of_a_configuration_that_changed_during_a_hold() {
     project.script(APPROVE, "text", "");
     assert!(is_told("run") && is_told("status"));
 }
+
+#[test]
+fn a_corrector_cannot_leave_an_ignored_file_that_the_reviewer_would_obey() {
+    let project = Project::with_script(
+        &format!("mkdir .claude; echo {{}} > .claude/settings.local.json; {}", APPROVE.replace("APPROVED", "COMPLETE")),
+        "text",
+        "",
+    );
+    project
+        .write("../config.toml", &project.read("../config.toml").replace("reviewer", "reviewer = 'claude'\ncorrector"));
+    project.executable("bin/claude", &format!("exec {BINARY} agent --format claude ../scenario.toml"));
+    let held = project.scenario(ALWAYS_REJECTS).write(".gitignore", ".claude\n").run("run").expect_hold("WRITE_FENCE");
+    assert_eq!(held.text("/hold/paths/0"), ".claude/settings.local.json");
+}

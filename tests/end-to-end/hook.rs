@@ -108,6 +108,8 @@ fn work_is_reviewed_wherever_the_agent_commits_or_pushes_it() {
     for (setup, push) in [
         ("git remote remove origin", "true"),
         ("true", "git push -q"),
+        ("true", "git push -q ../origin main; git fetch -q"),
+        ("git switch -qc topic", "git push -q origin topic:main"),
         ("git switch -q --detach", "true"),
         ("git switch -q --detach", "git push -q origin HEAD:main"),
     ] {

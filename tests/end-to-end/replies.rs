@@ -142,7 +142,7 @@ fn masking_spares_the_paths_of_real_files_and_nothing_else() {
 
     let each = |key: &str| [0, 1, 2].map(|at| ran.text(&format!("/findings/{at}/{key}")).replace('x', ""));
     assert_eq!(each("file"), ["src/postgres/pool.rs", "ml/sk-learn-pipeline.py", "no/such/[masked].rs"]);
-    assert_eq!(each("title"), ["In src/postgres/pool.rs.", " [masked]…", "Escaped: [masked]"]);
+    assert_eq!(each("title"), ["In src/postgres/pool.rs.", " [mask…", "Escaped: [masked]"]);
     assert_eq!(each("detail")[0], "The password is [masked]");
 }
 
@@ -152,4 +152,78 @@ fn a_finding_that_is_dropped_while_its_file_is_unchanged_was_withdrawn() {
         json!([{"title": "Edited", "file": "app.py"}, {"title": "Not", "file": "other.py"}, {"title": "Anywhere"}]);
     let ran = rejecting_once(&json!({"findings": findings}).to_string(), "").run("run").expect(0, "APPROVED");
     assert_eq!([0, 1, 2].map(|at| ran.text(&format!("/findings/{at}/state"))), ["fixed", "withdrawn", "fixed"]);
+}
+
+/// The status that a review ends with, and the number of attempts. `TOKEN` is the attempt's.
+fn heard(reply: &str) -> (String, usize) {
+    let project = Project::with_script("cat > /dev/null; sed s/TOKEN/$REVIEW_BUDGET_ATTEMPT/g ../reply", "text", "");
+    let ran = project.write("../reply", reply).run("run --review-only");
+    (ran.status().to_owned(), project.script_runs().len())
+}
+
+fn verdict(word: &str) -> String {
+    format!("<!-- ROUTING verdict: {word} attempt: TOKEN -->")
+}
+
+#[test]
+fn an_approval_that_the_reply_contradicts_is_none() {
+    let [approved, rejected] = ["APPROVED", "REJECTED"].map(verdict);
+    let critical = r#"{"severity": "Critical", "title": "Data is lost"}"#;
+    for reply in [
+        format!("I cannot give `{approved}`. Verdict: REJECTED"),
+        format!("{approved}\nOn second thought, `{rejected}`."),
+        format!("{{\"findings\": [{critical}]}}\n{approved}"),
+        format!("```json\n[{critical}]\n```\n{approved}"),
+        format!("- ```pidex-review-outcome-v1\n{{\"findings\": [{critical}]}}\n```\n{approved}"),
+        format!(
+            "```pidex-review-outcome-v1\n{{\"findings\": [{}]}}\n```\n{approved}",
+            critical.replace("severity", "严重性")
+        ),
+        format!("```pidex-review-outcome-v1\n{{\"verdict\": \"REJECT\", \"findings\": []}}\n```\n{approved}"),
+    ] {
+        assert_ne!(heard(&reply).0, "APPROVED", "{reply}");
+    }
+}
+
+#[test]
+fn an_approval_stands_despite_slips_of_form() {
+    for (finding, surplus, word) in [
+        (r#"{"severity": "Minor (error handling)", "title": "A"}"#, "", "APPROVED ✅"),
+        (r#"{"severity": "Low - security hardening", "title": "A"}"#, "}", "APPROVE"),
+        (r#"{"severity": "Low", "title": "cfg["key"] and f("a", 1) print "a", then stop"}"#, "", "APPROVED"),
+    ] {
+        let reply =
+            format!("```pidex-review-outcome-v1\n{{\"findings\": [{finding}]}}{surplus}\n```\n{}", verdict(word));
+        assert_eq!(heard(&reply), ("APPROVED".to_owned(), 1), "{reply}");
+    }
+}
+
+#[test]
+fn a_secret_is_masked_before_its_text_is_cut_or_tidied() {
+    let environment = [("A_KEY", "Zx91qq//abcdef"), ("B_KEY", "Zx91qq\"cdef"), ("C_KEY", "Zx91qq\nabcdefgh")];
+    let findings = json!([
+        {"title": format!("{}postgres://admin:{}@host/db", "x ".repeat(82), "Zx91qq".repeat(4))},
+        {"title": "A", "file": "postgres://u:Zx91qq@host/db", "evidence": {"value": environment[1].1}},
+        {"title": environment[2].1, "location": environment[0].1},
+    ]);
+    let project = rejecting_once(&json!({"findings": findings}).to_string(), "");
+    let ran = project.run_with("run --review-only", &environment).expect(9, "CHANGES_REQUESTED");
+    assert!(!format!("{}{:?}", ran.stdout, project.rows()).contains("Zx91qq"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_scan_that_broke_on_something_old_does_not_approve() {
+    let old = result_at(json!({"uri": "other.py"}), 1);
+    let crashed = Project::with_script("cat ../report; echo it crashed >&2; exit 2", "sarif", "");
+    crashed.write("../report", &json!({"runs": [{"results": [old]}]}).to_string());
+    let notified = |level, text, is_successful, uri| {
+        let place = json!({"physicalLocation": {"artifactLocation": {"uri": uri}}});
+        let notification = json!({"level": level, "message": {"text": text}, "locations": [place]});
+        let invocation = json!({"executionSuccessful": is_successful, "toolExecutionNotifications": [notification]});
+        scanning(json!({"results": [], "invocations": [invocation]}), 0)
+    };
+    let broken = notified("error", "Failed to parse other.py", false, "other.py");
+    for project in [crashed, broken, notified("warning", "Skipped app.py: too large", true, "app.py")] {
+        project.run("run").expect_hold("PRIMARY_REVIEW_UNAVAILABLE");
+    }
 }

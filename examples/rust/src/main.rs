@@ -95,7 +95,7 @@ fn request(agent: &[String]) -> Result<Request> {
     };
     let run = Run {
         gates: vec![], correction: Correction::Agent, succession: Succession::Never, done: false,
-        occasion: None, words: None, since: None,
+        occasion: None, words: None, own_commits: vec![],
     };
     let context = Context { argument: None, running_pi: None, pidex: None };
     Ok(Request { goal: Goal::Run(run), settings, caller: Caller::Person, context, branch: None, seed, environment: env::vars().collect() })

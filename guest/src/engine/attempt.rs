@@ -68,6 +68,7 @@ impl Session {
             artifact: self.intent.artifact.clone(),
             isolated: self.settings.is_isolated(),
             occasion: self.occasion.clone(),
+            obeyed: if role.edits() { confinement::obeyed_files(self, gate).await } else { Vec::new() },
             slip,
         };
         let brief = self.brief(identity, &launch).await?;

@@ -1,10 +1,12 @@
 //! Finds the commit that a plan's change is measured from.
 
+use std::slice::from_ref;
+
 use super::host::failed;
 use super::session::Session;
 use crate::change::base::{branch_name, configured, copies, guess, is_usual};
 use crate::error::{Result, refuse};
-use crate::wit::{Action, Branches, Reply, Revision};
+use crate::wit::{Action, Branches, OwnCommit, Reply, Revision};
 
 #[derive(Clone)]
 pub struct Base {
@@ -12,11 +14,13 @@ pub struct Base {
     pub revisions: Vec<String>,
     /// The last commit's merge base with them.
     pub commit: String,
+    /// The commit is an earlier one than the merge base, which has the author's own work.
+    pub is_lowered: bool,
 }
 
 impl Base {
     fn at(commit: &str) -> Self {
-        Self { revisions: vec![commit.to_owned()], commit: commit.to_owned() }
+        Self { revisions: vec![commit.to_owned()], commit: commit.to_owned(), is_lowered: false }
     }
 
     pub fn name(&self) -> &str {
@@ -34,7 +38,7 @@ pub async fn of_plan(session: &mut Session, head: &str) -> Result<Base> {
     let base = match opening.map(|opening| (opening.base.clone(), opening.base_commit.clone())) {
         Some((revisions, opened_at)) => {
             let base = recorded(session, head, revisions, opened_at).await?;
-            lowered_to_floor(session, head, base).await?
+            below_own_commits(session, head, base).await?
         }
         None => chosen(session, head).await?,
     };
@@ -49,27 +53,21 @@ pub async fn chosen(session: &mut Session, head: &str) -> Result<Base> {
     }
     let name = session.settings.base_branch.clone();
     let base = branch(session, head, name.as_deref().map(configured)).await?;
-    lowered_to_floor(session, head, base).await
+    below_own_commits(session, head, base).await
 }
 
-/// Whether the author's work has no branch of its own, so that only its starting point marks it off.
-pub fn has_floor(session: &Session) -> bool {
-    session.since.is_some() && (session.branch.is_none() || is_base_branch(session))
-}
-
-/// A commit or a push there moves the base itself. What the author pulled is still not its work.
-async fn lowered_to_floor(session: &mut Session, head: &str, base: Base) -> Result<Base> {
-    let Some(since) = session.since.clone().filter(|since| has_floor(session) && *since != base.commit) else {
-        return Ok(base);
-    };
-    let mut not_authors = vec![since];
-    for remote in base.revisions.iter().filter(|revision| revision.starts_with("refs/remotes/")) {
-        if let Reply::Located(commit) = session.ask(Action::LastFetched(remote.clone())).await {
-            not_authors.push(commit);
+/// A commit on the base branch, or a push to it, moves the base itself. This takes it back to
+/// before the first of the author's commits that it has.
+async fn below_own_commits(session: &mut Session, head: &str, base: Base) -> Result<Base> {
+    for OwnCommit { commit, made_on } in session.own_commits.clone() {
+        if merge_base(session, &base.commit, from_ref(&commit)).await? == Some(commit)
+            && let Some(commit) = merge_base(session, &base.commit, &[made_on]).await?
+        {
+            let revisions = if base.revisions == [head] { vec![commit.clone()] } else { base.revisions };
+            return Ok(Base { revisions, commit, is_lowered: true });
         }
     }
-    let Some(floor) = merge_base(session, &base.commit, &not_authors).await? else { return Ok(base) };
-    Ok(if base.revisions == [head] { Base::at(&floor) } else { Base { revisions: base.revisions, commit: floor } })
+    Ok(base)
 }
 
 /// The base branch with this name, or the one that the repository suggests.
@@ -125,16 +123,14 @@ async fn recorded(
         let added: Vec<_> = branches(session).await?.refs.into_iter().filter(is_new_copy).collect();
         revisions.extend(added);
     }
-    // From a detached HEAD, work is pushed straight to the base.
-    let is_own_copy = |revision: &String| match &session.branch {
-        Some(branch) => branch_name(revision) == Some(branch),
-        None => has_floor(session),
-    };
+    let is_own_copy =
+        |revision: &String| session.branch.is_some() && branch_name(revision) == session.branch.as_deref();
+    let was_lowered = session.history.opening.as_ref().is_some_and(|opening| opening.is_base_lowered);
     let is_under_way = session.planned_gates(true).iter().any(|gate| session.history.gate(*gate).ending.is_none());
     // Pushing the branch must take nothing out of a review that is under way.
     let mut commit = match &opened_at {
-        Some(opened_at) if is_under_way && revisions.iter().all(is_own_copy) => {
-            merge_base(session, head, std::slice::from_ref(opened_at)).await?
+        Some(opened_at) if is_under_way && (was_lowered || revisions.iter().all(is_own_copy)) => {
+            merge_base(session, head, from_ref(opened_at)).await?
         }
         _ => None,
     };
@@ -165,7 +161,7 @@ async fn shared_with(session: &mut Session, head: &str, revisions: Vec<String>) 
 
 fn found(revisions: Vec<String>, commit: Option<String>) -> Result<Base> {
     match commit {
-        Some(commit) => Ok(Base { revisions, commit }),
+        Some(commit) => Ok(Base { revisions, commit, is_lowered: false }),
         None => {
             refuse!(BaseMissing, "the base `{}` does not exist or shares no history with HEAD", revisions.join(" "))
         }

@@ -1,11 +1,14 @@
 //! Keeps a built-in CLI from obeying files that the branch supplies.
 
+use std::collections::BTreeSet;
+
+use super::losses;
 use super::session::Session;
 use crate::change::Difference;
 use crate::error::{Result, refuse};
 use crate::history::detail::Launch;
 use crate::text::some_of;
-use crate::wit::Source;
+use crate::wit::{Gate, GateSettings, Role, Source};
 
 /// Refuses a change that has a file which one of these providers would obey, whatever we tell it.
 pub async fn require_safe(session: &mut Session, providers: &[String]) -> Result<()> {
@@ -24,6 +27,36 @@ pub async fn require_safe(session: &mut Session, providers: &[String]) -> Result
         }
     }
     Ok(())
+}
+
+/// The files that a gate's CLIs obey, as they are on disk. Git may ignore them, so no snapshot shows
+/// whether a corrector wrote one.
+pub async fn obeyed_files(session: &mut Session, gate: Gate) -> Vec<(String, Option<String>)> {
+    let settings = &session.settings;
+    let GateSettings { secondary, adjudicator, .. } = settings.gate(gate);
+    let routes = [Role::Reviewer, Role::Corrector].map(|role| settings.primary_route(gate, role));
+    let names = routes.into_iter().flatten().map(|route| route.provider).chain(secondary).chain(adjudicator);
+    let agents = names.filter_map(|name| settings.provider(&name).ok()?.agent());
+    let paths: BTreeSet<_> =
+        agents.flat_map(|agent| agent.unsafe_files).filter_map(|it| it.strip_prefix('/')).collect();
+    let mut stamped = Vec::new();
+    if session.settings.is_versioned() {
+        for path in paths {
+            stamped.push((path.to_owned(), losses::stamp(session, path).await));
+        }
+    }
+    stamped
+}
+
+/// Those of a launch's obeyed files that have been written since.
+pub async fn written_since(session: &mut Session, launch: &Launch) -> Vec<String> {
+    let mut written = Vec::new();
+    for (path, before) in &launch.obeyed {
+        if losses::stamp(session, path).await.is_some_and(|now| Some(now) != *before) {
+            written.push(path.clone());
+        }
+    }
+    written
 }
 
 /// The project's settings for a launch's CLI, as the base has them. With no change, those on disk.

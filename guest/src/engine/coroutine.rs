@@ -77,7 +77,7 @@ fn replies_to(action: &Action) -> fn(&Reply) -> bool {
         Diff(_) => |reply| matches!(reply, Diffed(_)),
         Branches => |reply| matches!(reply, Listed(_)),
         Resolve(_) => |reply| matches!(reply, Resolved(_) | Unknown),
-        MergeBase(_) | LastFetched(_) => |reply| matches!(reply, Located(_) | Unknown),
+        MergeBase(_) => |reply| matches!(reply, Located(_) | Unknown),
         Keep(_) | Commit(_) => |reply| matches!(reply, Located(_)),
         Finish(_) => |_| false,
     }

@@ -85,6 +85,7 @@ impl Session {
             read_only: false,
             isolated,
             occasion: None,
+            obeyed: Vec::new(),
             slip: None,
         };
         let answer = request.resume.as_ref().and_then(|resume| resume.answer.as_ref());

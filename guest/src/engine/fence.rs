@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::compare;
 use super::hearing::Heard;
 use super::host::failed;
 use super::losses::{self, Loss};
 use super::session::Session;
+use super::{compare, confinement};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
@@ -103,7 +103,12 @@ impl Session {
                 [paths, breached, edited].concat().into_iter().filter(|path| named.insert(path.clone())).collect();
             return Ok(Err(Failure { created, ..Loss { reason, paths }.into_failure(self.now()) }));
         }
+        let obeyed = confinement::written_since(self, launch).await;
         Ok(match failure {
+            _ if !obeyed.is_empty() => {
+                let reason = format!("it wrote {}, which the next agent would obey", some_of(&obeyed));
+                Err(Failure { fenced: [obeyed, breached].concat(), ..Failure::new(Cause::Fence, reason, self.now()) })
+            }
             _ if !breached.is_empty() => {
                 let reason = format!("it changed review-budget's configuration or state: {}", some_of(&breached));
                 edited.retain(|path| !breached.contains(path));

@@ -119,12 +119,12 @@ impl Session {
     }
 
     async fn run(&mut self, run: Run, pipeline_id: Option<String>) -> Flow<()> {
-        let Run { gates, correction, succession, occasion, words, since, done } = run;
+        let Run { gates, correction, succession, occasion, words, own_commits, done } = run;
         let asked = if gates.is_empty() { self.planned_gates(false) } else { gates };
         let gates = Gate::ALL.iter().copied().filter(|gate| asked.contains(gate)).collect();
         let (author_corrects, words) = (correction != Correction::Agent, bounded(words, "prompt")?);
         self.intent = Intent { gates, author_corrects, done, words, ..Intent::default() };
-        (self.correction, self.occasion, self.since) = (correction, occasion, since);
+        (self.correction, self.occasion, self.own_commits) = (correction, occasion, own_commits);
 
         if let Some(newer) = self.history.damage.clone().filter(|damage| damage.code == ErrorCode::HistoryTooNew) {
             return Err(newer.into());

@@ -1,15 +1,13 @@
 //! Gets a result, or a failure, out of how a run ended.
 
-use std::collections::BTreeSet;
-
 use super::session::Session;
-use crate::change::{Change, stays_inside};
+use crate::change::stays_inside;
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
 use crate::output::Format;
 use crate::prompt::Brief;
-use crate::reply::{Answers, Files, Hearing, Report, Texts, Unusable};
+use crate::reply::{Answers, Files, Hearing, Report, Unusable};
 use crate::text::counted;
 use crate::wit::{Action, Ending, Reply, Source};
 
@@ -27,7 +25,7 @@ pub const CORRECTION: Listener<Answers> = |hearing, artifact| hearing.correction
 
 impl Session {
     /// No ending means that the run died and left none.
-    pub async fn hear<T: Texts>(
+    pub async fn hear<T>(
         &mut self,
         launch: &Launch,
         brief: &Brief,
@@ -53,8 +51,8 @@ impl Session {
         let provider = self.settings.provider(&launch.route.provider)?;
         // A mask could break a path or a verdict. A command's output is only quoted, so it stays masked.
         let unmasked = ending.unmasked.as_ref().filter(|_| !matches!(provider.format(), Format::ExitCode));
+        let secrets = self.secrets.with(unmasked.map_or(&[], |unmasked| &unmasked.secrets));
         let as_written = unmasked.map(|unmasked| {
-            self.secrets.learn(&unmasked.secrets);
             let diagnostics = ending.diagnostics.clone();
             Ending { reply: unmasked.reply.clone(), unmasked: None, reason: String::new(), diagnostics, ..*ending }
         });
@@ -67,7 +65,7 @@ impl Session {
             token: &launch.token,
             prompt: &prompt,
             change: brief.change.as_deref(),
-            files: Files::new(root.as_deref(), &launch.token, brief.change.as_deref(), &provider),
+            files: Files::new(root.as_deref(), &launch.token, brief.change.as_deref(), &provider, &secrets),
             assigned: &brief.findings,
             ending: as_written.as_ref().unwrap_or(ending),
         };
@@ -87,33 +85,12 @@ impl Session {
             }
         };
         let (cause, reason) = match heard {
-            Ok(result) => return Ok(Ok(self.masked(result, brief.change.as_deref()).await)),
+            Ok(result) => return Ok(Ok(result)),
             Err(Unusable::Malformed(reason)) => (Cause::Malformed, reason),
             Err(Unusable::Decision(reason)) => (Cause::Decision, reason),
             Err(Unusable::Failed(reason)) => (Cause::Crash, reason),
         };
-        Ok(Err(failure.unwrap_or_else(|| Failure::new(cause, self.secrets.mask(&reason), self.now()))))
-    }
-
-    /// The path of a file that exists is no secret, whatever it resembles.
-    async fn masked<T: Texts>(&mut self, mut result: T, change: Option<&Change>) -> T {
-        let is_at_risk = |text: &String| self.secrets.mask(text) != *text;
-        if !result.texts().into_iter().any(|text| is_at_risk(text)) {
-            return result;
-        }
-        let changed = change.into_iter().flat_map(Change::files).map(|file| file.difference.path().name());
-        let mut spared: BTreeSet<_> = changed.filter(is_at_risk).collect();
-        let named: BTreeSet<_> = result.paths().into_iter().filter(|path| is_at_risk(path)).cloned().collect();
-        for path in &named - &spared {
-            let may_exist = self.settings.workspace.is_some() && stays_inside(&path);
-            if may_exist && matches!(self.ask(Action::Read((path.clone(), Source::Disk))).await, Reply::Content(_)) {
-                spared.insert(path);
-            }
-        }
-        for text in result.texts() {
-            *text = self.secrets.mask_sparing(text, &spared);
-        }
-        result
+        Ok(Err(failure.unwrap_or_else(|| Failure::new(cause, secrets.mask(&reason), self.now()))))
     }
 
     /// Tells the hearing which file each doubtful path names: the first of its readings that exists.

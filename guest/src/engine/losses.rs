@@ -19,7 +19,7 @@ const WIPED_LINES_MIN: u32 = 10;
 const WIPED_PERCENT: usize = 10;
 /// A formatter keeps nearly all the words of an edit.
 const DISCARDED_PERCENT: usize = 50;
-const STAMP_DIGITS: usize = 4;
+const STAMP_DIGITS: usize = 6;
 
 /// What was destroyed, as the end of a sentence about whoever did it.
 pub struct Loss {
@@ -79,7 +79,7 @@ pub async fn stamped(session: &mut Session, mut left_out: Vec<Omitted>) -> Vec<O
     left_out
 }
 
-async fn stamp(session: &mut Session, path: &str) -> Option<String> {
+pub async fn stamp(session: &mut Session, path: &str) -> Option<String> {
     let contents = session.read(path, Source::Disk).await.ok()??;
     Some(sha256(contents)[..STAMP_DIGITS].to_owned())
 }

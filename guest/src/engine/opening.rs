@@ -94,8 +94,9 @@ impl Session {
         {
             refuse!(ConfigurationInvalid, "the spec {path} does not exist");
         }
-        let (base, base_commit) =
-            self.present().await?.map(|snapshot| (snapshot.base.revisions, snapshot.base.commit)).unzip();
+        let base = self.present().await?.map(|now| now.base);
+        let is_base_lowered = base.as_ref().is_some_and(|base| base.is_lowered);
+        let (base, base_commit) = base.map(|base| (base.revisions, base.commit)).unzip();
         let gates = if self.intent.gates.is_empty() {
             self.settings.gates.clone()
         } else {
@@ -104,6 +105,7 @@ impl Session {
         Ok(Opening {
             base: base.unwrap_or_default(),
             base_commit,
+            is_base_lowered,
             spec,
             gates,
             branch: self.own_branch(),

@@ -14,7 +14,7 @@ use crate::history::row::{Identity, Kind, Metadata, NewRow};
 use crate::text::secrets::Secrets;
 use crate::text::{one_line, sha256};
 use crate::wit::{
-    Action, Caller, Correction, Error, ErrorCode, Forecast, Gate, Moment, Outcome, Reply, Settings, Turn,
+    Action, Caller, Correction, Error, ErrorCode, Forecast, Gate, Moment, Outcome, OwnCommit, Reply, Settings, Turn,
 };
 
 const NOTE_CHARS_MAX: usize = 1000;
@@ -44,8 +44,8 @@ pub struct Session {
     pub intent: Intent,
     pub correction: Correction,
     pub occasion: Option<String>,
-    /// The last commit when the person's agent began.
-    pub since: Option<String>,
+    /// Those of the person's agent that have had no review.
+    pub own_commits: Vec<OwnCommit>,
     pub secrets: Secrets,
     /// The tree as last seen. Any action that lets time pass or writes files forgets it.
     pub present: Option<Present>,
@@ -79,7 +79,7 @@ impl Session {
             intent: Intent::default(),
             correction: Correction::Agent,
             occasion: None,
-            since: None,
+            own_commits: Vec::new(),
             secrets,
             present: None,
             sees_leftovers: false,

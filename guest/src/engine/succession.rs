@@ -104,7 +104,9 @@ impl Session {
         let rejected = self.rejections_to_carry().await?;
         if let Some(now) = self.present().await? {
             now.require_no_merge()?;
-            if self.settings.base.is_some() || self.settings.base_branch.is_some() || base::has_floor(self) {
+            // With no branch of its own, each prompt's work is a change of its own.
+            let starts_afresh = self.occasion.is_some() && (self.branch.is_none() || base::is_base_branch(self));
+            if self.settings.base.is_some() || self.settings.base_branch.is_some() || starts_afresh {
                 self.require_persons_base()?;
                 self.base = Some((now.commit.clone(), base::chosen(self, &now.commit).await?));
                 self.present = None;

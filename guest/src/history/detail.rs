@@ -27,6 +27,9 @@ pub enum Detail {
 pub struct Opening {
     pub base: Vec<String>,
     pub base_commit: Option<String>,
+    /// The base had the author's commits already, and `base_commit` is from before them.
+    #[serde(default)]
+    pub is_base_lowered: bool,
     pub spec: Option<String>,
     pub gates: Vec<Gate>,
     /// Set if this is that branch's own plan.
@@ -93,6 +96,9 @@ pub struct Launch {
     pub read_only: bool,
     pub isolated: bool,
     pub occasion: Option<String>,
+    /// For a corrector: the files that a reviewer's CLI obeys, each with its stamp if it exists.
+    #[serde(default)]
+    pub obeyed: Vec<(String, Option<String>)>,
     /// What was wrong with the form of the last attempt's reply.
     #[serde(default)]
     pub slip: Option<String>,

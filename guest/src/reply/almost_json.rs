@@ -222,10 +222,22 @@ impl Quotes {
     }
 }
 
+/// Whether JSON goes on here, and not quoted code such as `map["key"] = 1` or `f("a", 1)`.
 fn may_follow_string(text: &str) -> bool {
-    let next = text.trim_start();
-    let lacks_comma = next.len() < text.len() && next.starts_with(|c| Quotes::opened_by(c).is_some());
-    next.starts_with(any_of(",:}]")) || starts_comment(next) || lacks_comma
+    let is_quote = |c| Quotes::opened_by(c).is_some();
+    let next = text.trim_start_matches(|c: char| c.is_whitespace() || any_of(",}]")(c));
+    let skipped = &text[..text.len() - next.len()];
+    let has_comma = skipped.contains(any_of(","));
+    let word = next.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '-');
+    match next.chars().next() {
+        None => true,
+        _ if starts_comment(next) => true,
+        Some(c) if is_quote(c) => has_comma || skipped.ends_with(char::is_whitespace),
+        Some(c) if narrow(c) == ':' => skipped.trim().is_empty(),
+        // The end of the block, or the next finding.
+        _ if skipped.contains(any_of("}")) || (skipped.contains(any_of("]")) && skipped.contains('\n')) => true,
+        _ => has_comma && (next.starts_with(any_of("{[")) || word.trim_start().starts_with(any_of(":]"))),
+    }
 }
 
 /// One backslash that escapes nothing shows the word to be a path or a pattern, whose `\t` is no tab.

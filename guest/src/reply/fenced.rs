@@ -74,7 +74,7 @@ fn after_tag(label: &str) -> Option<&str> {
 
 /// The fence may be missing before the ROUTING block. A comment with a brace may be a finding.
 fn is_end_of_block(after: &str) -> bool {
-    let mut after = after.trim_start_matches(|c: char| c.is_whitespace() || any_of(",;")(c));
+    let mut after = after.trim_start_matches(|c: char| c.is_whitespace() || any_of(",;}]")(c));
     while let Some(comment) = after.strip_prefix("//") {
         after = comment.trim_start_matches(|c| !matches!(c, '\n' | '{' | '`')).trim_start();
     }

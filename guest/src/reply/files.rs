@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use crate::change::Change;
 use crate::change::stays_inside;
 use crate::output::Format;
+use crate::text::secrets::Secrets;
 use crate::text::{clip, one_line};
 use crate::wit::Provider;
 
@@ -15,7 +16,10 @@ const PATH_CHARS_MAX: usize = 500;
 const READINGS_MAX: usize = 32;
 
 /// What is known of the project's files: those in the change, and those that were looked up.
-pub struct Files {
+pub struct Files<'a> {
+    secrets: &'a Secrets,
+    /// The paths of real files that look like secrets.
+    spared: BTreeSet<String>,
     /// With a slash at its end.
     root: Option<String>,
     /// A sandbox is a folder named after its job.
@@ -27,8 +31,14 @@ pub struct Files {
     existing: BTreeMap<String, Option<String>>,
 }
 
-impl Files {
-    pub fn new(root: Option<&str>, token: &str, change: Option<&Change>, provider: &Provider) -> Self {
+impl<'a> Files<'a> {
+    pub fn new(
+        root: Option<&str>,
+        token: &str,
+        change: Option<&Change>,
+        provider: &Provider,
+        secrets: &'a Secrets,
+    ) -> Self {
         let mut paths: Vec<_> =
             change.into_iter().flat_map(Change::files).map(|file| file.difference.path().name()).collect();
         paths.sort_unstable();
@@ -37,12 +47,13 @@ impl Files {
             folders
                 .extend(entered_folders(&provider.command).into_iter().chain(folders_above(&paths)).take(READINGS_MAX));
         }
+        let spared = paths.iter().filter(|path| secrets.mask(path) != **path).cloned().collect();
         let mut changed = BTreeMap::<_, Vec<_>>::new();
         for path in paths {
             changed.entry(file_name(&path).to_owned()).or_default().push(path);
         }
         let root = root.map(|root| format!("{}/", root.trim_end_matches('/')));
-        Self { root, sandbox: format!("/{token}/"), folders, changed, existing: BTreeMap::new() }
+        Self { secrets, spared, root, sandbox: format!("/{token}/"), folders, changed, existing: BTreeMap::new() }
     }
 
     /// The paths to ask the host about, in order, until one exists.
@@ -53,7 +64,16 @@ impl Files {
     /// The text is kept only where it may bear on the change, so that memory stays in proportion to it.
     pub fn add_existing(&mut self, path: String, content: &[u8]) {
         let text = self.changed.contains_key(file_name(&path)).then(|| String::from_utf8_lossy(content).into_owned());
+        if self.secrets.mask(&path) != path {
+            self.spared.insert(path.clone());
+        }
         self.existing.insert(path, text);
+    }
+
+    /// For an agent's words, once they are parsed and before they are cut or tidied. The path of a
+    /// file that exists is no secret, whatever it resembles.
+    pub(super) fn mask(&self, text: &str) -> String {
+        self.secrets.mask_sparing(text, &self.spared)
     }
 
     pub(super) fn text(&self, path: &str) -> Option<&str> {
@@ -69,8 +89,7 @@ impl Files {
         if self.is_changed(written) {
             return shown(written);
         }
-        let path = self.tidy(written);
-        shown(&self.find(&path).unwrap_or(path))
+        shown(&self.find(&self.tidy(written)).unwrap_or_else(|| self.tidy(&self.mask(written))))
     }
 
     /// One spelling for a path or a `file:` URI. One that is certain to be in the project starts with `./`.
@@ -87,7 +106,8 @@ impl Files {
     }
 
     pub(super) fn is_doubtful(&self, path: &str) -> bool {
-        !self.is_changed(path) && (is_absolute(path) || without_diff_prefix(path).is_some())
+        let has_readings = is_absolute(path) || without_diff_prefix(path).is_some();
+        !self.is_changed(path) && (has_readings || self.secrets.mask(path) != path)
     }
 
     /// The first reading of a tidy path that is known to be a file.

@@ -7,7 +7,6 @@ mod echoes;
 mod fenced;
 mod files;
 mod finding;
-mod masking;
 mod payload;
 mod punctuation;
 mod raised;
@@ -26,7 +25,6 @@ use self::echoes::Echoes;
 pub use self::fenced::BLOCK_MARK;
 pub use self::files::Files;
 pub use self::finding::{Finding, PidexFields, location};
-pub use self::masking::Texts;
 use self::payload::Payload;
 use self::routing::Routing;
 pub use self::severity::severity;
@@ -82,7 +80,7 @@ pub struct Hearing<'a> {
     pub token: &'a str,
     pub prompt: &'a str,
     pub change: Option<&'a Change>,
-    pub files: Files,
+    pub files: Files<'a>,
     pub assigned: &'a [Finding],
     pub ending: &'a Ending,
 }
@@ -136,13 +134,29 @@ impl Hearing<'_> {
             };
         }
         let echoes = self.echoes();
-        match self.routing(&echoes)?.verdict().as_str() {
+        let routing = self.routing(&echoes)?;
+        match routing.verdict().as_str() {
             "COMPLETE" | "COMPLETED" => {
-                Ok(Answers::in_texts(&[&self.ending.reply, artifact.unwrap_or_default()], &echoes))
+                let mut answers = Answers::in_texts(&[&self.ending.reply, artifact.unwrap_or_default()], &echoes);
+                let notes = answers.by_id.iter_mut().map(|answer| &mut answer.note);
+                notes.chain([&mut answers.general]).for_each(|text| *text = self.files.mask(text));
+                Ok(answers)
             }
-            "BLOCKED" => Err(Unusable::Decision(routing::prose(&self.ending.reply))),
-            word => Err(wrong_verdict(word, "`COMPLETE` or `BLOCKED`")),
+            "BLOCKED" => Err(Unusable::Decision(self.prose())),
+            _ => Err(self.wrong_verdict(&routing, "`COMPLETE` or `BLOCKED`")),
         }
+    }
+
+    fn prose(&self) -> String {
+        self.files.mask(&routing::prose(&self.ending.reply))
+    }
+
+    fn wrong_verdict(&self, routing: &Routing, allowed: &str) -> Unusable {
+        let written = self.files.mask(&routing.field("verdict").unwrap_or_default());
+        Unusable::Malformed(match one_line(&routing::verdict_word(&written), WORD_CHARS_MAX).as_str() {
+            "" => format!("its ROUTING block has no `verdict:` line. The verdict must be {allowed}"),
+            word => format!("`{word}` is not a verdict here. The verdict must be {allowed}"),
+        })
     }
 
     fn echoes(&self) -> Echoes<'_> {
@@ -171,13 +185,6 @@ impl Hearing<'_> {
         let said = complaint(&self.ending.diagnostics).unwrap_or_else(|| "it printed no report".to_owned());
         Unusable::Failed(format!("it exited with code {}: {said}", self.ending.exit_code.unwrap_or(-1)))
     }
-}
-
-fn wrong_verdict(word: &str, allowed: &str) -> Unusable {
-    Unusable::Malformed(match one_line(word, WORD_CHARS_MAX).as_str() {
-        "" => format!("its ROUTING block has no `verdict:` line. The verdict must be {allowed}"),
-        word => format!("`{word}` is not a verdict here. The verdict must be {allowed}"),
-    })
 }
 
 /// The last words of a tool that failed, without the frames of a stack trace.

@@ -10,6 +10,8 @@ use crate::wit::Severity;
 
 const SEVERITY_KEYS: &[&str] = &["severity", "priority", "level"];
 const PLACE_KEYS: &[&str] = &["file", "path", "filepath", "filename", "location"];
+/// Those whose value is never a severity.
+const NAMED_KEYS: &[&str] = &["id", "title", "summary", "detail", "note", "file", "path", "class"];
 const ID_KEYS: &[&str] = &["id", "findingid"];
 
 #[derive(Clone, Copy)]
@@ -40,7 +42,19 @@ impl Raised {
             .iter()
             .filter(|(_, value)| !value.is_null())
             .map(|(key, value)| (key.as_written(), value.as_written()));
-        Ok(Self(given.filter(|(_, value)| !value.trim().is_empty()).collect()))
+        let mut raised = Self(given.filter(|(_, value)| !value.trim().is_empty()).collect());
+        // A model may translate the key, or choose one of its own.
+        let is_severity = |(key, value): &&mut (String, String)| {
+            let is_one_word = value.trim().chars().all(char::is_alphanumeric);
+            is_one_word && known_severity(value).is_some_and(|it| it == Severity::Critical || essence(key).is_empty())
+        };
+        if raised.position(SEVERITY_KEYS).is_none()
+            && let Some((key, _)) =
+                raised.0.iter_mut().filter(|(key, _)| !NAMED_KEYS.contains(&&*essence(key))).find(is_severity)
+        {
+            "severity".clone_into(key);
+        }
+        Ok(raised)
     }
 
     fn position(&self, keys: &[&str]) -> Option<usize> {
@@ -110,6 +124,8 @@ impl Raised {
             None => self.take(SEVERITY_KEYS).map(|words| severity(&words)),
         };
         let severity = stated.or(assigned.map(|old| old.severity)).unwrap_or(Severity::Medium);
+        let place = self.take(PLACE_KEYS);
+        self.0.iter_mut().for_each(|(_, value)| *value = hearing.files.mask(value));
         let affected = self.take(&["affectedidentifiers"]).map(|list| {
             Json::leading(&list).ok().and_then(|(json, _)| json.read()).unwrap_or_else(|| vec![list.clone()])
         });
@@ -126,13 +142,13 @@ impl Raised {
             self.take(&[known]);
         }
         let id = self.take(ID_KEYS).unwrap_or_default().trim().to_owned();
-        let place = self.take(PLACE_KEYS).or_else(|| pidex.affected.first().cloned());
+        let place = place.or_else(|| pidex.affected.first().cloned());
         let (file, line_in_place) = place.as_deref().map(file_and_line).unzip();
         let file = file.map(|file| hearing.files.named_by_agent(file));
         let line = self.take(&["line", "startline", "linenumber", "linestart", "lines"]);
         let line = line.and_then(|line| first_line(&line)).or(line_in_place.flatten());
         let title = self.take(&["title", "summary"]);
-        let detail = self.rest();
+        let detail = hearing.files.mask(&self.rest());
         if let (Some(old), None) = (assigned, &title) {
             let detail = format!("{}\n{}", old.detail, printable(&detail)).trim().to_owned();
             return Finding { severity, detail, ..old.clone() };

@@ -1,13 +1,20 @@
 //! Weighs an agent's verdict against its findings.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::echoes::essence;
 use super::payload::Payload;
 use super::raised::{Mark, Raised};
-use super::routing::{self, Routing};
-use super::{Finding, Hearing, Report, Unusable, WORD_CHARS_MAX, wrong_verdict};
+use super::routing::Routing;
+use super::severity::known_severity;
+use super::{Finding, Hearing, Report, Unusable, WORD_CHARS_MAX};
+use crate::change::Change;
 use crate::text::one_line;
 use crate::wit::{FindingState, Gate, Severity, Step};
+
+/// Each is searched for in the whole change.
+const STRAY_LINES_MAX: usize = 100;
 
 pub fn report(hearing: &Hearing, artifact: Option<&str>) -> Result<Report, Unusable> {
     let reply = &hearing.ending.reply;
@@ -16,19 +23,27 @@ pub fn report(hearing: &Hearing, artifact: Option<&str>) -> Result<Report, Unusa
     let word = routing.verdict();
     if word == "BLOCKED" {
         let reason = routing.field("reason").unwrap_or_default();
-        return Err(Unusable::Decision(format!("it could not review. {reason} {}", routing::prose(reply))));
+        return Err(Unusable::Decision(format!("it could not review. {reason} {}", hearing.prose())));
     }
-    let says_yes =
-        approves(hearing.gate, &word).ok_or_else(|| wrong_verdict(&word, "`APPROVED`, `REJECTED` or `BLOCKED`"))?;
+    let says_yes = approves(hearing.gate, &word)
+        .ok_or_else(|| hearing.wrong_verdict(&routing, "`APPROVED`, `REJECTED` or `BLOCKED`"))?;
     let payload = Payload::find(&[reply, artifact.unwrap_or_default()], &echoes)?.unwrap_or_default();
     if let Some(expansion) = payload.expansion() {
         let titles = payload.findings.iter().map(Raised::title).collect::<Vec<_>>().join("; ");
-        let prose = routing::prose(reply);
+        let prose = hearing.prose();
         return Err(Unusable::Decision(format!("it asks for a wider scope ({expansion}). {titles} {prose}")));
     }
     let says_yes = says_yes && payload.verdict().is_none_or(|word| approves(hearing.gate, &word) != Some(false));
     let followup = payload.followup
         || routing.field("followup_review_recommended").is_some_and(|yes| yes.eq_ignore_ascii_case("true"));
+
+    if says_yes && payload.findings.is_empty() && has_stray_finding(reply, hearing) {
+        return Err(Unusable::Malformed(
+            "it approves, and has a severe finding outside the findings block. Every finding must be in that \
+             block, whose fence starts a line"
+                .to_owned(),
+        ));
+    }
 
     let mut report = Report { followup, ..weigh(hearing, payload.findings, says_yes)? };
     // The reply is the finding if there is no other, or none for the corrector to work on.
@@ -46,10 +61,22 @@ pub fn doubtful_paths(hearing: &Hearing, artifact: Option<&str>) -> BTreeSet<Str
     paths.filter(|path| hearing.files.is_doubtful(path)).collect()
 }
 
+/// Whether JSON that no block holds names a severity that would block. A line of the prompt is an echo.
+fn has_stray_finding(reply: &str, hearing: &Hearing) -> bool {
+    let blocks = |after_key: &str| {
+        let value = after_key.trim_start_matches([':', ' ', '"']).split('"').next().unwrap_or_default();
+        matches!(known_severity(value), Some(Severity::Critical | Severity::Security | Severity::High))
+    };
+    let lines = reply.lines().filter(|line| !line.trim_start().starts_with('>'));
+    let mut severe = lines.filter(|line| line.split("\"severity\"").skip(1).any(blocks)).take(STRAY_LINES_MAX);
+    let shown = LazyCell::new(|| essence(hearing.prompt) + &essence(hearing.change.map_or("", Change::patch)));
+    severe.any(|line| !shown.contains(&essence(line)))
+}
+
 fn approves(gate: Gate, word: &str) -> Option<bool> {
     match word {
-        "APPROVED" => Some(true),
-        "REJECTED" | "CHANGES_REQUESTED" => Some(false),
+        "APPROVED" | "APPROVE" => Some(true),
+        "REJECTED" | "REJECT" | "CHANGES_REQUESTED" | "REQUEST_CHANGES" => Some(false),
         _ => gate.approves(word),
     }
 }
@@ -60,7 +87,7 @@ fn weigh(hearing: &Hearing, findings: Vec<Raised>, says_yes: bool) -> Result<Rep
     let (mut surely_rejects, mut deciding_word) = (!says_yes, None);
     for raised in findings {
         let mark = raised.mark();
-        let unknown_word = raised.unknown_severity().map(|word| one_line(word, WORD_CHARS_MAX));
+        let unknown_word = raised.unknown_severity().map(|word| one_line(&hearing.files.mask(word), WORD_CHARS_MAX));
         let assigned = by_id.get(raised.id()).copied();
         let mut finding = raised.into_finding(hearing, assigned);
         let blocks = match (mark, finding.severity) {
@@ -91,8 +118,9 @@ fn weigh(hearing: &Hearing, findings: Vec<Raised>, says_yes: bool) -> Result<Rep
 }
 
 fn reply_as_finding(hearing: &Hearing, routing: &Routing) -> Finding {
-    let text =
-        Some(routing::prose(&hearing.ending.reply)).filter(|prose| !prose.is_empty()).or(routing.field("reason"));
+    let text = Some(hearing.prose())
+        .filter(|prose| !prose.is_empty())
+        .or_else(|| Some(hearing.files.mask(&routing.field("reason")?)));
     let text = text.as_deref().unwrap_or("The reviewer rejected the change and gave no reason.");
     Finding::new(hearing.gate, hearing.provider, Severity::Medium, "", text)
 }

@@ -91,7 +91,10 @@ impl<'a> Routing<'a> {
         let (plain, inline): (Vec<_>, Vec<_>) =
             candidates(reply).into_iter().partition(|block| block.setting == Setting::Plain);
         if let Some(bound) = plain.iter().rfind(|block| block.has_token(token)) {
-            return Some(bound.clone());
+            let overrules = |later: &Self| {
+                later.span.start > bound.span.start && later.has_token(token) && later.verdict() != "APPROVED"
+            };
+            return (bound.verdict() != "APPROVED" || !inline.iter().any(overrules)).then(|| bound.clone());
         }
         // Text in the middle of a sentence is an aside, unless the token binds it.
         let end = reply.trim_end().len();
@@ -100,7 +103,13 @@ impl<'a> Routing<'a> {
         let unbound = plain
             .into_iter()
             .rfind(|block| block.field("attempt").is_none() && stands_alone(block) && !echoes.has_routing(block.body));
-        let mut rivals = unbound.into_iter().chain(inline.into_iter().filter(|block| block.has_token(token)));
+        // "I cannot give `…`. Verdict: REJECTED" only mentions an approval.
+        let rejects_in_words = reply.contains("REJECT") || reply.contains("CHANGES_REQUESTED");
+        let is_meant = |block: &Self| block.has_token(token) && !(rejects_in_words && block.verdict() == "APPROVED");
+        if inline.iter().any(|block| block.has_token(token) && !is_meant(block)) {
+            return None;
+        }
+        let mut rivals = unbound.into_iter().chain(inline.into_iter().filter(is_meant));
         let first = rivals.next()?;
         let verdict = first.verdict();
         rivals.all(|rival| rival.verdict() == verdict).then_some(first)
@@ -148,7 +157,7 @@ pub fn verdict_word(text: &str) -> String {
     let text = text.trim().trim_end_matches('.');
     // A remark in parentheses is none of the verdict.
     let word = text.strip_suffix(')').and_then(|text| text.split_once('(')).map_or(text, |(word, _)| word);
-    word.trim_matches(any_of(" .*`\"'“”‘’「」")).to_ascii_uppercase().replace([' ', '-'], "_")
+    word.trim_matches(any_of(" .*`\"'“”‘’「」✅✔✓\u{fe0f}👍")).to_ascii_uppercase().replace([' ', '-'], "_")
 }
 
 pub fn has_verdict(reply: &str) -> bool {

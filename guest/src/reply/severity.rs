@@ -61,9 +61,17 @@ pub fn severity(text: &str) -> Severity {
     known_severity(text).unwrap_or(Severity::High)
 }
 
-/// The worst that the text names, if it names any.
+/// In `Minor (error handling)` the rest is a remark, which counts only if it says `critical`.
 pub fn known_severity(text: &str) -> Option<Severity> {
     let text = narrowed(&one_line(text, TEXT_CHARS_MAX)).to_lowercase();
+    let leading = text.split(['(', ':', '—', '–']).next().and_then(|part| part.split(" - ").next()).unwrap_or_default();
+    match worst_in(&text) {
+        Some(Severity::Critical) => Some(Severity::Critical),
+        worst => worst_in(leading).or(worst),
+    }
+}
+
+fn worst_in(text: &str) -> Option<Severity> {
     let mut named = Vec::new();
     let mut is_denied = false;
     for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {

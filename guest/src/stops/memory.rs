@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::wit::{Checkout, Signal};
+use super::commits;
+use crate::wit::{Checkout, OwnCommit, Signal};
 
 const CONVERSATIONS_MAX: usize = 32;
 /// An agent that was killed never stops, so others wait for it only this long.
@@ -22,15 +23,16 @@ pub struct Memory {
 /// A tree at some time.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Mark {
-    pub commit: String,
+    /// The latest commit that had been made in the checkout.
+    pub own_commit: Option<String>,
     pub fingerprint: Option<String>,
     pub unix_ms: u64,
 }
 
 impl Mark {
     pub fn of(signal: &Signal) -> Self {
-        let Checkout { commit, fingerprint, .. } = signal.checkout.clone();
-        Self { commit, fingerprint, unix_ms: signal.unix_ms }
+        let Checkout { moves, fingerprint, .. } = &signal.checkout;
+        Self { own_commit: commits::latest_own(moves), fingerprint: fingerprint.clone(), unix_ms: signal.unix_ms }
     }
 
     pub fn has_files_of(&self, other: &Self) -> bool {
@@ -65,29 +67,43 @@ pub struct Conversation {
     pub start: Option<Mark>,
     /// The plan that this occasion has used.
     pub plan: Option<String>,
-    /// The background tasks that ran at its last stop, and those of them that outlived a prompt.
+    /// The background tasks that ran at its last stop, and those that wrote nothing from then until a prompt.
     pub tasks: Vec<String>,
     pub lasting_tasks: Vec<String>,
+    pub last_stop: Option<Mark>,
+    /// Zero once it is closed.
     pub heard_at: u64,
 }
 
 impl Conversation {
     /// Begins the turn that follows a prompt of the person's.
-    pub fn begin(&mut self, prompt_id: Option<String>, start: Option<Mark>) {
-        // A turn that was interrupted, or put off, left work behind.
+    pub fn begin(&mut self, prompt_id: Option<String>, start: Option<Mark>, now: &Mark) {
         if self.phase == Phase::Idle {
-            (self.start, self.words) = (start, None);
+            (self.start, self.words) = (None, None);
         }
+        // A turn that was interrupted, or put off, left work behind.
+        self.start = self.start.take().into_iter().chain(start).min_by_key(|start| start.unix_ms);
         (self.phase, self.plan) = (Phase::Working, None);
         (self.occasion, self.prompt_id) = (prompt_id.clone(), prompt_id);
-        self.lasting_tasks = self.tasks.clone();
+        if self.last_stop.as_ref().is_some_and(|stop| stop.has_files_of(now)) {
+            self.lasting_tasks = self.tasks.clone();
+        }
+    }
+
+    pub fn own_commits(&self, checkout: &Checkout) -> Vec<OwnCommit> {
+        let since = |start: &Mark| commits::own_since(&checkout.moves, start.own_commit.as_deref());
+        self.start.as_ref().map(since).unwrap_or_default()
+    }
+
+    fn is_gone(&self, unix_ms: u64) -> bool {
+        self.heard_at == 0 || unix_ms.saturating_sub(self.heard_at) >= PATIENCE_MS
     }
 
     /// Whether a review of the tree now would judge this conversation's unfinished work.
     fn is_ahead_of(&self, other: &Self) -> bool {
         let was_writing_first =
             |(own, others): (&Mark, &Mark)| own.unix_ms <= others.unix_ms && !own.has_files_of(others);
-        other.heard_at.saturating_sub(self.heard_at) < PATIENCE_MS
+        !self.is_gone(other.heard_at)
             && match self.phase {
                 Phase::UnderReview | Phase::SentBack => true,
                 Phase::Working => self.start.as_ref().zip(other.start.as_ref()).is_some_and(was_writing_first),
@@ -100,10 +116,6 @@ impl Memory {
     /// What cannot be read is as good as lost.
     pub fn read(bytes: &[u8]) -> Self {
         serde_json::from_slice(bytes).unwrap_or_default()
-    }
-
-    pub fn bytes(&self) -> Vec<u8> {
-        serde_json::to_vec(self).unwrap_or_default()
     }
 
     /// Removes a conversation, which may be a new one.
@@ -119,7 +131,17 @@ impl Memory {
     pub fn with(mut self, conversation: Conversation) -> Vec<u8> {
         self.conversations.drain(..self.conversations.len().saturating_sub(CONVERSATIONS_MAX - 1));
         self.conversations.push(conversation);
-        self.bytes()
+        serde_json::to_vec(&self).unwrap_or_default()
+    }
+
+    /// Where the unreviewed work of conversations that are gone starts. It passes to the caller.
+    pub fn take_abandoned(&mut self, unix_ms: u64) -> Option<Mark> {
+        let abandoned = self.conversations.iter_mut().filter(|it| it.phase != Phase::Idle && it.is_gone(unix_ms));
+        let starts = abandoned.filter_map(|conversation| {
+            conversation.phase = Phase::Idle;
+            conversation.start.clone()
+        });
+        starts.min_by_key(|start| start.unix_ms)
     }
 
     pub fn has_another_ahead_of(&self, conversation: &Conversation) -> bool {

@@ -1,5 +1,6 @@
 //! Reviews a change when the agent that a person is talking to wants to stop.
 
+mod commits;
 mod memory;
 mod reason;
 
@@ -16,6 +17,8 @@ const WAITS_FOR_TASK: &str = "The review waits for the agent's background task. 
     the review follows your next prompt, or `review-budget run`.";
 const WAITS_FOR_OTHER: &str = "Another session is at work in this checkout, so this stop was not reviewed. \
     That session's next stop reviews the whole change, as does `review-budget run`.";
+const COMMITS_ELSEWHERE: &str = "The agent made commits that are not checked out now, so they were not reviewed. \
+    Switch to their branch, and type `review-budget run`.";
 
 pub fn on_prompt(prompt: Signal, memory: &[u8]) -> Vec<u8> {
     let mut memory = Memory::read(memory);
@@ -28,7 +31,8 @@ pub fn on_prompt(prompt: Signal, memory: &[u8]) -> Vec<u8> {
         }
         (conversation.phase, conversation.prompt_id) = (Phase::Working, prompt.prompt_id);
     } else {
-        conversation.begin(prompt.prompt_id.clone(), Some(Mark::of(&prompt)));
+        let now = Mark::of(&prompt);
+        conversation.begin(prompt.prompt_id.clone(), memory.take_abandoned(now.unix_ms).or(Some(now.clone())), &now);
         // After "go on", the prompt before says more, and its work has had no review either.
         let earlier = conversation.words.take().map(|words| clip(&words, WORDS_CHARS_MAX / 2) + "\n\n");
         conversation.words = Some(clip(&(earlier.unwrap_or_default() + &prompt.text), WORDS_CHARS_MAX));
@@ -47,9 +51,11 @@ pub fn before_stop(stop: Stopping, memory: &[u8]) -> (Decision, Vec<u8>) {
     if !is_known_prompt && !stop.was_sent_back {
         // No prompt was reported, so the work may have begun right after the last stop.
         let start = memory.last_stop.clone().map(|last| Mark { unix_ms: now.unix_ms, ..last });
-        conversation.begin(prompt_id.clone(), start);
+        conversation.begin(prompt_id.clone(), start, &now);
     }
-    (conversation.heard_at, conversation.tasks) = (now.unix_ms, stop.tasks.clone());
+    conversation.heard_at = now.unix_ms;
+    conversation.tasks = stop.tasks.clone();
+    conversation.last_stop = Some(now.clone());
 
     let is_sent_back = conversation.phase == Phase::SentBack;
     let is_answer = is_sent_back && (stop.was_sent_back || conversation.prompt_id != conversation.occasion);
@@ -60,8 +66,10 @@ pub fn before_stop(stop: Stopping, memory: &[u8]) -> (Decision, Vec<u8>) {
         let news = if is_unchanged { Decision::Nothing } else { Decision::PutOff(WAITS_FOR_TASK.to_owned()) };
         (if is_sent_back { Phase::SentBack } else { Phase::Working }, news)
     } else if is_unchanged && !is_answer {
+        let is_known = memory.last_stop.as_ref().is_some_and(|last| last.own_commit == now.own_commit);
+        let has_left_commits = !is_known && !conversation.own_commits(&stop.signal.checkout).is_empty();
         memory.last_stop = Some(now);
-        (Phase::Idle, Decision::Nothing)
+        (Phase::Idle, if has_left_commits { Decision::PutOff(COMMITS_ELSEWHERE.to_owned()) } else { Decision::Nothing })
     } else if !is_sent_back && memory.has_another_ahead_of(&conversation) {
         (Phase::Owed, Decision::PutOff(WAITS_FOR_OTHER.to_owned()))
     } else {
@@ -78,7 +86,7 @@ fn review(stop: Stopping, conversation: &Conversation, is_answer: bool) -> StopR
         succession: if stop.was_sent_back { Succession::Never } else { Succession::OnNewOccasion },
         occasion: conversation.occasion.clone(),
         words: conversation.words.clone(),
-        since: conversation.start.as_ref().map(|start| start.commit.clone()),
+        own_commits: conversation.own_commits(&checkout),
         done: false,
     };
     // An agent that switches branches does not leave its prompt's plan behind.
@@ -94,7 +102,7 @@ pub fn after_stop(stop: Stopping, outcome: Option<&Outcome>, memory: &[u8]) -> (
     };
     let response = match outcome.status {
         Status::ChangesRequested if outcome.reviewed => Response::SendBack(reason::correction(outcome, &stop.agent)),
-        Status::NothingToReview => Response::Nothing,
+        Status::NothingToReview if conversation.own_commits(&stop.signal.checkout).is_empty() => Response::Nothing,
         Status::Approved | Status::ClosedWithTbr | Status::Salvaged if outcome.launched == 0 => Response::Nothing,
         _ => Response::Tell,
     };
@@ -112,6 +120,6 @@ pub fn after_stop(stop: Stopping, outcome: Option<&Outcome>, memory: &[u8]) -> (
 
 pub fn on_close(conversation: &str, memory: &[u8]) -> Vec<u8> {
     let mut memory = Memory::read(memory);
-    memory.take(conversation);
-    memory.bytes()
+    let closed = Conversation { heard_at: 0, ..memory.take(conversation) };
+    memory.with(closed)
 }

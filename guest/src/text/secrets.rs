@@ -58,7 +58,12 @@ impl Secrets {
             let is_pointer = name.starts_with("git_config_") || is_path;
             name.split('_').any(is_named) && !is_pointer && value.len() >= KNOWN_VALUE_BYTES_MIN
         };
-        Self { values: environment.into_iter().filter(is_secret).map(|(_, value)| value).collect() }
+        let spellings = |(_, value): (String, String)| {
+            let quoted = serde_json::Value::from(value.as_str()).to_string();
+            let in_json = quoted[1..quoted.len() - 1].to_owned();
+            BTreeSet::from([value, in_json])
+        };
+        Self { values: environment.into_iter().filter(is_secret).flat_map(spellings).collect() }
     }
 
     /// The known values that this text holds.
@@ -66,14 +71,17 @@ impl Secrets {
         self.values.iter().filter(|value| text.contains(*value)).cloned().collect()
     }
 
-    pub fn learn(&mut self, values: &[String]) {
-        self.values.extend(values.iter().filter(|value| value.len() >= KNOWN_VALUE_BYTES_MIN).cloned());
+    pub fn with(&self, values: &[String]) -> Self {
+        let more = values.iter().filter(|value| value.len() >= KNOWN_VALUE_BYTES_MIN);
+        Self { values: self.values.iter().chain(more).cloned().collect() }
     }
 
     /// Leaves these paths as they are, wherever they stand by themselves.
     pub fn mask_sparing(&self, text: &str, paths: &BTreeSet<String>) -> String {
         let is_path_char = |c: char| !c.is_whitespace() && !"\"'`()[]<>,;:".contains(c);
-        if paths.contains(text) {
+        if paths.is_empty() {
+            return self.mask(text);
+        } else if paths.contains(text) {
             return text.to_owned();
         }
         let (mut masked, mut pending) = (String::new(), String::new());

@@ -6,12 +6,13 @@ use crate::prelude::*;
 
 const MINUTE_MS: u64 = 60_000;
 
-/// A checkout, whose files and last commit are one word each.
+/// A checkout, whose files are one word.
 #[derive(Default)]
 struct Desk {
     memory: Vec<u8>,
     files: &'static str,
-    commit: &'static str,
+    /// The reflog, newest first.
+    moves: Vec<Move>,
     tasks: Vec<String>,
     unix_ms: u64,
 }
@@ -21,7 +22,7 @@ impl Desk {
     fn signal(&mut self, prompt_id: &str, text: &str) -> Signal {
         self.unix_ms += 1;
         let (branch, fingerprint) = (Some("work".into()), Some(self.files.into()));
-        let checkout = Checkout { root: "/app".into(), branch, commit: self.commit.into(), fingerprint };
+        let checkout = Checkout { root: "/app".into(), branch, moves: self.moves.clone(), fingerprint };
         let (conversation, prompt_id) = (prompt_id[..1].into(), Some(prompt_id.into()));
         Signal { conversation, prompt_id, text: text.into(), checkout, unix_ms: self.unix_ms }
     }
@@ -34,6 +35,17 @@ impl Desk {
     fn edit(&mut self, files: &'static str) -> &mut Self {
         self.files = files;
         self
+    }
+
+    fn moved(&mut self, commit: &str, reason: &str) -> &mut Self {
+        self.moves.insert(0, Move { commit: commit.into(), reason: reason.into() });
+        self
+    }
+
+    fn with_a_commit() -> Self {
+        let mut desk = Self::default();
+        desk.moved("root", "commit (initial): Start").moved("first", "commit: The person's");
+        desk
     }
 
     /// `outcome` is what a review would give.
@@ -67,6 +79,10 @@ fn review(decision: Decision) -> StopReview {
     review
 }
 
+fn own_commits(run: &Run) -> Vec<String> {
+    run.own_commits.iter().map(|own| format!("{} on {}", own.commit, own.made_on)).collect()
+}
+
 #[track_caller]
 fn assert_put_off(decision: Decision) {
     assert!(matches!(decision, Decision::PutOff(_)), "{decision:?}");
@@ -79,13 +95,14 @@ fn response(outcome: &Outcome, agent: &str) -> Response {
 
 #[test]
 fn a_stop_is_reviewed_if_its_turn_changed_files_or_it_answers_a_rejection() {
-    let mut desk = Desk { commit: "first", ..Desk::default() };
+    let mut desk = Desk::with_a_commit();
     assert_eq!(desk.edit("the person's").prompt("a1", "A question.").approved("a1"), Decision::Nothing);
 
-    desk.prompt("a2", "Greet.").edit("draft").commit = "second";
+    desk.prompt("a2", "Greet.").edit("draft").moved("second", "commit: Greet");
     let StopReview { plan, run } = review(desk.rejected("a2"));
-    assert_eq!((plan, run.correction, run.succession), (None, Correction::Author, Succession::OnNewOccasion));
-    assert_eq!([run.occasion, run.words, run.since].map(Option::unwrap), ["a2", "Greet.", "first"]);
+    assert_eq!((plan, &run.correction, run.succession), (None, &Correction::Author, Succession::OnNewOccasion));
+    assert_eq!(own_commits(&run), ["second on first"]);
+    assert_eq!([run.occasion, run.words].map(Option::unwrap), ["a2", "Greet."]);
 
     let StopReview { plan, run } = review(desk.stop("a2", true, None));
     assert!(plan.is_some());
@@ -94,11 +111,11 @@ fn a_stop_is_reviewed_if_its_turn_changed_files_or_it_answers_a_rejection() {
 
 #[test]
 fn with_no_prompt_on_record_the_work_starts_at_the_last_stop() {
-    let mut desk = Desk { commit: "first", ..Desk::default() };
-    assert_eq!(review(desk.approved("a1")).run.since, None);
+    let mut desk = Desk::with_a_commit();
+    assert_eq!(review(desk.approved("a1")).run.own_commits, []);
     assert_eq!(desk.approved("a2"), Decision::Nothing);
-    desk.edit("more").commit = "second";
-    assert_eq!(review(desk.approved("b1")).run.since.unwrap(), "first");
+    desk.edit("more").moved("second", "commit: Greet");
+    assert_eq!(own_commits(&review(desk.approved("b1")).run), ["second on first"]);
 }
 
 #[test]
@@ -110,14 +127,49 @@ fn what_the_last_release_remembered_still_spares_a_review() {
 #[test]
 fn work_whose_turn_was_interrupted_or_whose_review_failed_is_reviewed_after_the_next_prompt() {
     for has_stopped in [false, true] {
-        let mut desk = Desk { commit: "first", ..Desk::default() };
-        desk.prompt("a1", "Greet.").edit("draft").commit = "second";
+        let mut desk = Desk::with_a_commit();
+        desk.prompt("a1", "Greet.").edit("draft").moved("second", "commit: Greet");
         if has_stopped {
             desk.stop("a1", false, None);
         }
         let run = review(desk.prompt("a2", "Go on.").approved("a2")).run;
-        assert_eq!([run.words, run.since].map(Option::unwrap), ["Greet.\n\nGo on.", "first"]);
+        assert_eq!(own_commits(&run), ["second on first"]);
+        assert_eq!(run.words.unwrap(), "Greet.\n\nGo on.");
     }
+}
+
+#[test]
+fn the_unreviewed_work_of_a_closed_conversation_passes_to_the_next() {
+    let mut desk = Desk::with_a_commit();
+    desk.prompt("a1", "Greet.").edit("draft").moved("second", "commit: Greet");
+    desk.memory = on_close("a", &desk.memory);
+    assert_eq!(own_commits(&review(desk.prompt("b1", "A question.").approved("b1")).run), ["second on first"]);
+    assert_eq!(desk.edit("the person's").prompt("c1", "Another.").approved("c1"), Decision::Nothing);
+}
+
+#[test]
+fn what_was_pulled_or_checked_out_is_not_the_agents_own() {
+    let mut desk = Desk::with_a_commit();
+    desk.prompt("a1", "Greet.").edit("draft");
+    for (commit, reason) in [
+        ("a", "pull: Fast-forward"),
+        ("b", "commit (amend): pull"),
+        ("c", "merge origin/main: Fast-forward"),
+        ("d", "checkout: moving from main to commit"),
+        ("e", "pull --rebase (pick): Greet"),
+        ("f", "merge topic: Fast-forward"),
+    ] {
+        desk.moved(commit, reason);
+    }
+    assert_eq!(own_commits(&review(desk.approved("a1")).run), ["b on a", "e on d", "f on e"]);
+}
+
+#[test]
+fn the_person_hears_of_commits_that_the_agent_left_on_another_branch() {
+    let mut desk = Desk::with_a_commit();
+    desk.prompt("a1", "Greet.").moved("second", "commit: Greet").moved("first", "checkout: moving from f to main");
+    assert_put_off(desk.approved("a1"));
+    assert_eq!(desk.prompt("a2", "A question.").approved("a2"), Decision::Nothing);
 }
 
 #[test]
@@ -161,10 +213,11 @@ fn a_review_waits_for_a_background_task_whose_end_buys_no_budget() {
 }
 
 #[test]
-fn a_task_that_outlives_a_prompt_is_waited_for_no_longer() {
+fn a_task_that_wrote_nothing_until_the_next_prompt_is_waited_for_no_longer() {
     let mut desk = Desk { tasks: names(&["server"]), ..Desk::default() };
     assert_put_off(desk.prompt("a1", "Serve.").edit("draft").approved("a1"));
-    review(desk.prompt("a2", "Thanks.").approved("a2"));
+    assert_put_off(desk.edit("still being written").prompt("a2", "How is it going?").approved("a2"));
+    review(desk.prompt("a3", "Thanks.").approved("a3"));
 }
 
 #[test]

@@ -56,7 +56,7 @@ pub fn provider(name: &str) -> Provider {
 pub fn run() -> Goal {
     Goal::Run(Run {
         words: None,
-        since: None,
+        own_commits: Vec::new(),
         gates: Vec::new(),
         correction: Correction::Agent,
         succession: Succession::Never,

@@ -266,7 +266,6 @@ impl World {
             Action::Diff(request) => return Reply::Diffed(diff(&request)),
             Action::Branches => return Reply::Listed((*self.trees.branches).clone()),
             Action::Resolve(name) => return Reply::Resolved(self.trees.resolve(&name)),
-            Action::LastFetched(_) => return Reply::Unknown,
             Action::MergeBase(revisions) => return Reply::Located(self.trees.merge_base(&revisions)),
             Action::Audit => {
                 let guarded = vec![("/config".to_owned(), self.config_version.to_string())];

@@ -227,9 +227,6 @@ impl<'h> Session<'h> {
             Action::Diff(request) => Reply::Diffed(git::contents::diff(repository()?, &request)?),
             Action::Branches => Reply::Listed(git::refs::branches(repository()?)?),
             Action::Resolve(name) => git::refs::resolve(repository()?, &name)?.map_or(Reply::Unknown, Reply::Resolved),
-            Action::LastFetched(name) => {
-                git::refs::last_fetched(repository()?, &name).map_or(Reply::Unknown, Reply::Located)
-            }
             Action::MergeBase(revisions) => {
                 git::refs::merge_base(repository()?, &revisions).map_or(Reply::Unknown, Reply::Located)
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Repository;
 use super::command::Git;
 use crate::error::Result;
-use crate::wit::{Branches, Revision};
+use crate::wit::{Branches, Move, Revision};
 
 pub fn branches(repository: &Repository) -> Result<Branches> {
     let listed =
@@ -23,12 +23,13 @@ pub fn resolve(repository: &Repository, name: &str) -> Result<Option<Revision>> 
     Ok(Some(Revision { commit, full_ref: full_ref.starts_with("refs/").then_some(full_ref) }))
 }
 
-pub fn last_fetched(repository: &Repository, full_ref: &str) -> Option<String> {
+/// Empty where git keeps no reflog.
+pub(super) fn moves(repository: &Repository) -> Vec<Move> {
     let log =
-        repository.git(&["log", "--walk-reflogs", "-n100", "--format=%H %gs", "--end-of-options", full_ref, "--"]);
-    let log = log.line().ok()?;
-    let mut moves = log.lines().filter_map(|line| line.split_once(' '));
-    moves.find(|(_, why)| why.starts_with("fetch") || why.starts_with("pull")).map(|(commit, _)| commit.to_owned())
+        repository.git(&["log", "--walk-reflogs", "-n300", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]);
+    let log = log.line().unwrap_or_default();
+    let entries = log.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
+    entries.map(|(commit, reason)| Move { commit: commit.to_owned(), reason: reason.to_owned() }).collect()
 }
 
 pub fn merge_base(repository: &Repository, revisions: &[String]) -> Option<String> {

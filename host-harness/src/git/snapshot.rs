@@ -174,7 +174,7 @@ pub fn checkout(repository: &Repository, policy: &Policy, scope: &Scope) -> Resu
     Ok(Checkout {
         root: repository.worktree.to_string_lossy().into(),
         branch: repository.branch.clone(),
-        commit,
+        moves: super::refs::moves(repository),
         fingerprint,
     })
 }

@@ -26,12 +26,12 @@ pub enum Blame<'p> {
 pub struct Blamer<'a> {
     /// With no change to compare with, every problem counts.
     edits: Option<Edits<'a>>,
-    files: &'a Files,
+    files: &'a Files<'a>,
     notebooks: BTreeMap<&'a str, Notebook<'a>>,
 }
 
 impl<'a> Blamer<'a> {
-    pub fn new(change: Option<&'a Change>, files: &'a Files) -> Self {
+    pub fn new(change: Option<&'a Change>, files: &'a Files<'a>) -> Self {
         let notebooks = files.texts().filter(|(path, _)| is_notebook(path));
         let notebooks = notebooks.filter_map(|(path, text)| Some((path, Notebook::parse(text)?))).collect();
         Self { edits: change.map(Edits::of), files, notebooks }

@@ -46,13 +46,13 @@ impl Uri {
 }
 
 pub struct Locations<'a> {
-    files: &'a Files,
+    files: &'a Files<'a>,
     bases: BTreeMap<String, Uri>,
     artifacts: Vec<Uri>,
 }
 
 impl<'a> Locations<'a> {
-    pub fn new(run: &Object, files: &'a Files) -> Self {
+    pub fn new(run: &Object, files: &'a Files<'a>) -> Self {
         let bases = run.at("originalUriBaseIds");
         let bases =
             bases.members().iter().map(|(id, base)| (id.as_written(), Uri::new(&base.object().unwrap_or_default())));

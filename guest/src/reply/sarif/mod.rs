@@ -57,7 +57,8 @@ pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
         has_scanned |= match hearing.ending.exit_code {
             Some(0) => true,
             Some(1) => results.peek().is_some() || !in_code.is_empty(),
-            _ => results.peek().is_some(),
+            // Some linters tell their findings by other codes. A crash leaves words on standard error.
+            _ => results.peek().is_some() && hearing.ending.diagnostics.trim().is_empty(),
         };
         let mut add = |problem: Problem| {
             // One more than the limit is enough to have the report refused.
@@ -72,11 +73,11 @@ pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
         }
         in_code.into_iter().for_each(add);
     }
-    if !has_scanned {
-        return Err(no_report(hearing));
-    }
     let mut report = Report { findings, ..Report::default() };
     report.approves = !report.has_active();
+    if !has_scanned && report.approves {
+        return Err(no_report(hearing));
+    }
     Ok(report)
 }
 
@@ -85,7 +86,7 @@ fn problems_in_code(hearing: &Hearing, run: &Run, blamer: &Blamer) -> Result<Vec
     let (in_code, of_tool): (Vec<_>, Vec<_>) = run.notifications().partition(Notification::is_about_code);
     // ESLint calls a run unsuccessful for a file that it cannot parse, and still lints the others.
     // Its exit code tells that from a crash.
-    let has_failed = if in_code.iter().any(|notification| notification.problem.level == Level::Error) {
+    let has_failed = if in_code.iter().any(|notification| notification.explains_failure(blamer)) {
         !matches!(hearing.ending.exit_code, Some(0 | 1))
     } else {
         run.is_unsuccessful()
@@ -111,14 +112,14 @@ fn finding(hearing: &Hearing, problem: &Problem, blamer: &Blamer) -> Option<Find
     let (file, line, remark) = match blamer.blame(problem) {
         Blame::Base => return None,
         Blame::Change { file, line } => (file, line, ""),
-        Blame::Unknown(place) => (Some(place.path.clone()), place.line(), UNPLACED),
+        Blame::Unknown(place) => (Some(hearing.files.mask(&place.path)), place.line(), UNPLACED),
     };
     let (severity, state) = match problem.level {
         Level::Error => (Severity::High, FindingState::Active),
         Level::Warning => (Severity::Medium, FindingState::Active),
         Level::Note => (Severity::Low, FindingState::Archived),
     };
-    let finding = Finding::new(hearing.gate, hearing.provider, severity, &problem.title(), remark);
+    let finding = Finding::new(hearing.gate, hearing.provider, severity, &hearing.files.mask(&problem.title()), remark);
     Some(Finding { file: file.as_deref().map(shown), line, state, ..finding })
 }
 

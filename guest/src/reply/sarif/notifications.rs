@@ -30,10 +30,26 @@ impl Notification {
         problem.level != Level::Note && problem.places.iter().any(|place| problem.is_syntax_error() || is_lint(place))
     }
 
+    /// In a file that the change left alone, it may be the scanner's own configuration that is broken.
+    pub fn explains_failure(&self, blamer: &Blamer) -> bool {
+        let problem = &self.problem;
+        problem.level == Level::Error
+            && (problem.rule == ESLINT_MESSAGE || !matches!(blamer.blame(problem), Blame::Base))
+    }
+
     /// Semgrep only warns when it gives up on a file, which matters if the file is in the change.
     pub fn spoils_scan(&self, blamer: &Blamer) -> bool {
-        const GAVE_UP: &[&str] =
-            &["timeout", "timed out", "out of memory", "stack overflow", "fatal error", "could not", "failed to"];
+        const GAVE_UP: &[&str] = &[
+            "timeout",
+            "timed out",
+            "out of memory",
+            "stack overflow",
+            "fatal error",
+            "could not",
+            "failed to",
+            "skipped",
+            "too large",
+        ];
         let problem = &self.problem;
         match problem.level {
             Level::Error => true,

@@ -10,14 +10,14 @@ use crate::text::json::{Json, Object};
 pub struct Run<'a> {
     run: Object<'a>,
     invocations: Vec<Object<'a>>,
-    files: &'a Files,
+    files: &'a Files<'a>,
     locations: Locations<'a>,
     rules: Rules,
     notification_rules: Rules,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(run: Object<'a>, files: &'a Files) -> Self {
+    pub fn new(run: Object<'a>, files: &'a Files<'a>) -> Self {
         let invocations: Vec<_> = run.objects("invocations").collect();
         let tool = run.at("tool");
         Self {
