@@ -5,7 +5,6 @@
 //! exploration and the fuzzers can run natively. Hosts always load the component.
 
 mod agents;
-mod authority;
 mod change;
 mod clock;
 mod documents;
@@ -17,23 +16,25 @@ mod failure;
 mod history;
 mod names;
 mod output;
+mod pidex;
 mod prompt;
 mod providers;
 mod reply;
 mod settings;
-mod stops;
+mod stop_hook;
+mod stream;
 mod text;
 mod usage;
 mod words;
 
-pub use agents::{built_in, is_too_old};
-pub use authority::{Survey, choose_authority, registry_root};
+pub use agents::{built_in, formats, is_too_old};
 pub use change::withhold;
 pub use documents::{archive, ledger, spec};
 pub use engine::{Plan, require_person};
 pub use names::{branch_plan, plan_id, project_key, remote_name, successor_id};
-pub use output::{Transcript, formats};
-pub use stops::{after_stop, before_stop, on_close, on_prompt};
+pub use output::Transcript;
+pub use pidex::{Survey, choose_authority, registry_root};
+pub use stop_hook::{after_stop, before_stop, on_close, on_prompt};
 pub use text::secrets::Secrets;
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]

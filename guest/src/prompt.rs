@@ -5,7 +5,6 @@ use std::rc::Rc;
 use crate::change::Change;
 use crate::history::detail::Launch;
 use crate::reply::Finding;
-use crate::reply::routing::essence;
 use crate::text::counted;
 use crate::wit::{FindingState, Gate, Role, Step};
 
@@ -20,13 +19,7 @@ pub const ATTACHMENT: &str = "shown/change.diff";
 const REVIEW_ANSWER: &str = include_str!("../prompts/answer/review.md");
 const CORRECTION_ANSWER: &str = include_str!("../prompts/answer/correction.md");
 
-/// Whether a findings block is one of the prompts' own examples.
-pub fn is_example(block: &str) -> bool {
-    block.len() < 1000
-        && ["onelinethatnamesthedefect", "whatyouchangedorwhy"].iter().any(|mark| essence(block).contains(mark))
-}
-
-fn charge(gate: Gate, role: Role) -> &'static str {
+fn instructions(gate: Gate, role: Role) -> &'static str {
     match (gate, role.edits()) {
         (Gate::Critic, false) => include_str!("../prompts/critic/reviewer.md"),
         (Gate::Critic, true) => include_str!("../prompts/critic/corrector.md"),
@@ -57,7 +50,7 @@ pub enum Since {
 }
 
 /// All that the agents of one dispatch are told.
-pub struct Brief {
+pub struct PromptContext {
     pub gate: Gate,
     pub step: Step,
     pub change: Option<Rc<Change>>,
@@ -84,11 +77,11 @@ pub struct Prompt {
     pub attachment: Option<String>,
 }
 
-impl Brief {
+impl PromptContext {
     pub fn prompt(&self, launch: &Launch, exchange: &str) -> Prompt {
         let (role, token) = (launch.role, launch.token.as_str());
         let mut page = Page { prompt: Prompt::default(), token, exchange };
-        page.paragraph(charge(self.gate, role));
+        page.paragraph(instructions(self.gate, role));
         page.paragraph(round(self.step, role));
         if self.step != Step::Initial && role == Role::Reviewer {
             page.paragraph(if self.is_new_work {

@@ -1,10 +1,9 @@
 //! A provider, built in or the user's own, and the job that runs it.
 
-use crate::agents::{self, Access, Agent, CommandLine};
+use crate::agents::{self, Access, Agent, CommandLine, Format};
 use crate::error::{Result, refuse};
 use crate::history::detail::Route;
 use crate::names::is_identifier;
-use crate::output::Format;
 use crate::prompt::{ATTACHMENT, Prompt};
 use crate::wit::{Gate, Job, Limits, Provider, Role, Settings, Step};
 
@@ -58,7 +57,7 @@ impl Provider {
 }
 
 /// Who runs, and for what.
-pub struct Order<'a> {
+pub struct JobSpec<'a> {
     pub token: String,
     pub role: Role,
     pub route: &'a Route,
@@ -71,8 +70,8 @@ pub struct Order<'a> {
     pub base_settings: Option<String>,
 }
 
-pub fn job(settings: &Settings, provider: &Provider, order: Order) -> Job {
-    let Order { token, role, route, place, ordinal, limits, prompt, tree, base_settings } = order;
+pub fn job(settings: &Settings, provider: &Provider, order: JobSpec) -> Job {
+    let JobSpec { token, role, route, place, ordinal, limits, prompt, tree, base_settings } = order;
     let workspace = settings.workspace.as_ref();
     let wrapper = workspace.and_then(|workspace| workspace.isolation.as_ref()).filter(|_| tree.is_some());
     let mut line = CommandLine {

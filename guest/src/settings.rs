@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::agents;
+use crate::agents::{self, Format};
 use crate::change::Exclusions;
 use crate::error::{Result, refuse};
 use crate::failure::WAIT_MS_DEFAULT;
 use crate::history::detail::Route;
-use crate::output::Format;
 use crate::providers;
 use crate::wit::{ErrorCode, Gate, GateSettings, Limits, OnTimeout, Provider, Role, Settings};
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::store::Stored;
 use crate::wit::{Ending, Entry, Event, Finding, GateReport, Hold, Outcome, Usage};
 use crate::words::Word;
 
@@ -135,7 +136,7 @@ pub fn ending(ending: &Ending) -> Value {
     })
 }
 
-pub fn stored(project: &std::path::Path, plan: &str, crate::Stored { rows, provenance }: &crate::Stored) -> Value {
+pub fn stored(project: &std::path::Path, plan: &str, Stored { rows, provenance }: &Stored) -> Value {
     json!({
         "status": "OK",
         "project": project.to_string_lossy(),

@@ -13,6 +13,7 @@ mod fence;
 mod field_reports;
 mod git_work;
 mod hook;
+mod layers;
 mod losses;
 mod modes;
 mod pidex;

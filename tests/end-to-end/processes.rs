@@ -166,3 +166,22 @@ fn what_a_killed_or_failed_run_left_is_removed_after_thirty_days() {
     project.run("run --plan another").expect(0, "APPROVED");
     assert_eq!(paths.map(|path| path.exists()), [false, false, false, false, true]);
 }
+
+#[test]
+fn a_supervisor_that_dies_is_named_as_the_cause() {
+    let held =
+        Project::with_script("kill -9 $PPID; sleep 5", "text", "").run("run").expect_hold("PRIMARY_REVIEW_UNAVAILABLE");
+    assert!(held.text("/hold/reason").contains("its supervisor died: signal: 9"), "{held:?}");
+}
+
+#[test]
+fn verbose_logs_commands_and_processes_and_no_prompt() {
+    let project = Project::new("");
+    let ran = project.write("app.py", "PRIVATE\n").run("run --verbose").expect(0, "APPROVED");
+    assert!(
+        ["\"merge-base\"", "stored", "started", "ended"].iter().all(|word| ran.stderr.contains(word)),
+        "{}",
+        ran.stderr
+    );
+    assert!(!ran.stderr.contains("PRIVATE") && !project.run("run").stderr.contains("merge-base"));
+}

@@ -60,7 +60,7 @@ fn held_plans_resume(store: Store) {
     let asks = "[[rule]]\ndo = 'blocked'\ntimes = 1\n";
     let writes = "[[rule]]\ntimes = 1\nshell = 'rm notes.txt'";
     for (scenario, kind) in
-        [(QUOTA_ONCE, "PROVIDER_UNAVAILABLE"), (asks, "USER_DECISION_REQUIRED"), (writes, "WRITE_FENCE")]
+        [(QUOTA_ONCE, "PRIMARY_REVIEW_UNAVAILABLE"), (asks, "USER_DECISION_REQUIRED"), (writes, "WRITE_FENCE")]
     {
         let mut project = released(store, scenario);
         let held = project.run("run").expect_hold(kind);
@@ -135,6 +135,16 @@ fn on_postgres() {
         project.environment = vec![("REVIEW_BUDGET_STORE".into(), server.url_as("owner"))];
         project.run("store init").expect(0, "OK");
     });
+}
+
+#[test]
+#[ignore = "needs the released build"]
+fn a_held_task_resumes() {
+    let mut project = released(&|_| (), QUOTA_ONCE);
+    let held = project.run_on("exec --provider kit", "the task").expect_hold("ESSENTIAL_HOLD");
+    project.binary = BINARY.into();
+    project.run(&held.resume()).expect(0, "COMPLETED");
+    assert_eq!(project.prompt(1), "the task");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Access, Agent, CommandLine};
-use crate::output::{Problem, Reading, Stream, has_marker};
+use crate::stream::{Problem, Reading, Stream, has_marker};
 use crate::text::json::Object;
 use crate::wit::{EndingClass, Usage};
 

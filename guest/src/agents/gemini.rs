@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Access, Agent, CommandLine};
-use crate::output::{Problem, Reading, Stream};
+use crate::stream::{Problem, Reading, Stream};
 use crate::text::json::Object;
 use crate::wit::EndingClass;
 

@@ -7,13 +7,15 @@
 mod claude;
 mod codex;
 mod command_line;
+mod format;
 mod gemini;
 mod opencode;
 mod pi;
 
 pub use self::command_line::{Access, CommandLine};
+pub use self::format::{Format, formats};
 use crate::change::{Exclusions, FilePath, Version};
-use crate::output::Stream;
+use crate::stream::Stream;
 use crate::wit::{self, FileMode};
 
 /// In the order in which they are chosen when nothing is configured.

@@ -1,7 +1,7 @@
 //! Pi. It exits 0 after an API failure, so only its events tell.
 
 use super::{Access, Agent, CommandLine};
-use crate::output::{Problem, Reading, Stream, has_marker};
+use crate::stream::{Problem, Reading, Stream, has_marker};
 use crate::text::json::Object;
 use crate::wit::EndingClass;
 

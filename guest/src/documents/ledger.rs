@@ -19,7 +19,7 @@ pub(crate) const DEFERRAL: &str = "review-timeout-defer";
 pub(crate) const FOLLOWUP: &str = "review-budget-followup";
 
 /// A review that is still owed.
-pub(crate) struct Debt {
+pub(crate) struct OwedReview {
     pub origin: &'static str,
     pub plan: String,
     pub gate: Gate,
@@ -29,7 +29,7 @@ pub(crate) struct Debt {
     pub uncommitted: Vec<String>,
 }
 
-impl Debt {
+impl OwedReview {
     fn source(&self) -> String {
         value(self.spec.as_ref().unwrap_or(&self.plan))
     }
@@ -66,15 +66,15 @@ impl<'a> Section<'a> {
     }
 
     /// An entry that names no plan or gate, as bmad-loop's do, stands for any while it is open.
-    fn records(&self, debt: &Debt) -> bool {
+    fn records(&self, owed: &OwedReview) -> bool {
         let says = |key, expected: &str| {
             self.field(key)
                 .map(|field| [field.value, field.word()].iter().any(|said| said.eq_ignore_ascii_case(expected)))
         };
-        says("origin", debt.origin) == Some(true)
-            && says("source_spec", &debt.source()) == Some(true)
-            && says("plan", &debt.plan).unwrap_or(self.is_open())
-            && says("gate", &debt.gate.to_string()).unwrap_or(true)
+        says("origin", owed.origin) == Some(true)
+            && says("source_spec", &owed.source()) == Some(true)
+            && says("plan", &owed.plan).unwrap_or(self.is_open())
+            && says("gate", &owed.gate.to_string()).unwrap_or(true)
     }
 }
 
@@ -112,9 +112,9 @@ impl<'a> Ledger<'a> {
         Ok(Self { text, sections })
     }
 
-    /// The number of the entry for this debt.
-    pub fn find(&self, debt: &Debt) -> Option<u64> {
-        self.sections.iter().find(|section| section.records(debt)).map(|section| section.number)
+    /// The number of the entry for this review.
+    pub fn find(&self, owed: &OwedReview) -> Option<u64> {
+        self.sections.iter().find(|section| section.records(owed)).map(|section| section.number)
     }
 
     pub fn next_number(&self) -> u64 {
@@ -128,21 +128,21 @@ impl<'a> Ledger<'a> {
         free
     }
 
-    /// The text with an entry for the debt; `None` if it has one already.
-    pub fn with(&self, debt: &Debt, number: u64) -> Option<String> {
-        if self.find(debt).is_some() {
+    /// The text with an entry for the review; `None` if it has one already.
+    pub fn with(&self, owed: &OwedReview, number: u64) -> Option<String> {
+        if self.find(owed).is_some() {
             return None;
         }
-        let Debt { origin, plan, gate, .. } = debt;
+        let OwedReview { origin, plan, gate, .. } = owed;
         let review = if *origin == FOLLOWUP { "A follow-up review" } else { "The review" };
         let mut entry = format!(
             "### DW-{number}: {review} of {plan} at the {gate} gate is still owed\n\norigin: {origin}\nlocation: n/a\nsource_spec: {}\nplan: {plan}\ngate: {gate}\nseverity: {}\nreason: {}\n",
-            debt.source(),
+            owed.source(),
             if *origin == FOLLOWUP { "low" } else { "medium" },
-            value(&debt.reason),
+            value(&owed.reason),
         );
-        if !debt.uncommitted.is_empty() {
-            entry += &format!("uncommitted: {}\n", debt.paths());
+        if !owed.uncommitted.is_empty() {
+            entry += &format!("uncommitted: {}\n", owed.paths());
         }
         let lead = match self.text {
             text if lines(text).next().is_none() => "# Deferred work\n\n",
@@ -152,16 +152,16 @@ impl<'a> Ledger<'a> {
         Some(format!("{}{}", self.text, format!("{lead}{entry}status: open\n").replace('\n', self.newline())))
     }
 
-    /// The first open entry, other than this debt's, that left one of these paths uncommitted.
-    pub fn claim_on(&self, paths: &[String], debt: &Debt) -> Option<(u64, String)> {
+    /// The first open entry, other than this review's, that left one of these paths uncommitted.
+    pub fn claim_on(&self, paths: &[String], owed: &OwedReview) -> Option<(u64, String)> {
         let paths: BTreeSet<_> = paths.iter().collect();
         let is_own_deferral = |section: &Section| {
-            section.value("plan").as_deref() == Some(&debt.plan) && section.value("origin").as_deref() == Some(DEFERRAL)
+            section.value("plan").as_deref() == Some(&owed.plan) && section.value("origin").as_deref() == Some(DEFERRAL)
         };
         let mut others = self
             .sections
             .iter()
-            .filter(|section| section.is_open() && !section.records(debt) && !is_own_deferral(section));
+            .filter(|section| section.is_open() && !section.records(owed) && !is_own_deferral(section));
         others.find_map(|section| {
             let left: Vec<String> = Json::leading(section.field("uncommitted")?.value).ok()?.0.read()?;
             Some((section.number, left.into_iter().find(|path| paths.contains(path))?))
@@ -177,10 +177,10 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    /// The text with the debt's entry open, and listing what is uncommitted now.
-    pub fn renewed(&self, debt: &Debt) -> Option<String> {
-        let at = self.sections.iter().position(|section| section.records(debt))?;
-        let text = self.set(&self.sections[at], "uncommitted", &debt.paths());
+    /// The text with the review's entry open, and listing what is uncommitted now.
+    pub fn renewed(&self, owed: &OwedReview) -> Option<String> {
+        let at = self.sections.iter().position(|section| section.records(owed))?;
+        let text = self.set(&self.sections[at], "uncommitted", &owed.paths());
         let ledger = Ledger::parse(text.as_bytes()).ok()?;
         let section = ledger.sections.get(at)?;
         Some(if section.is_open() { text.clone() } else { ledger.set(section, "status", "open") })

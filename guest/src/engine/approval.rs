@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::compare;
 use super::session::Session;
+use super::{compare, tree};
 use crate::change::sameness::{Drift, drift};
 use crate::change::{Change, Difference};
 use crate::error::Result;
@@ -15,9 +15,9 @@ use crate::wit::{Gate, Omission};
 /// Whether what a gate reviewed is what is here now, as `change::sameness` defines it.
 pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject) -> Result<bool> {
     if gate == Gate::Critic && subject.spec_digest.is_some() {
-        return Ok(session.spec().await?.map(|(_, text)| sha256(text)) == subject.spec_digest);
+        return Ok(tree::spec(session).await?.map(|(_, text)| sha256(text)) == subject.spec_digest);
     }
-    let (Some(now), Some(present)) = (session.present().await?, session.present_change().await?) else {
+    let (Some(now), Some(present)) = (tree::present(session).await?, tree::present_change(session).await?) else {
         return Ok(false);
     };
     if compare::listing(session, &subject.base_commit, &subject.tree).await?.is_none() {
@@ -57,14 +57,18 @@ async fn has_digest(session: &mut Session, change: &Change, subject: &Subject) -
 /// Whether nothing that a review saw is left in the change.
 pub async fn is_new_work(session: &mut Session, subject: &Subject) -> Result<bool> {
     let reviewed = compare::change(session, &subject.base_commit, &subject.tree).await?;
-    Ok(session.present_change().await?.zip(reviewed).is_some_and(|(present, reviewed)| present.replaces(&reviewed)))
+    Ok(tree::present_change(session)
+        .await?
+        .zip(reviewed)
+        .is_some_and(|(present, reviewed)| present.replaces(&reviewed)))
 }
 
 /// The rejected trees from which `corrected` differs in a file that is not committed as it is
 /// there. While the branch has commits, a push would ship them without their correction.
 pub async fn uncorrected_in_commits(session: &mut Session, corrected: &str) -> Result<Vec<String>> {
     let rejected = session.history.rejected_trees();
-    let Some(now) = session.present().await?.filter(|now| !rejected.is_empty() && now.commit != now.base.commit) else {
+    let Some(now) = tree::present(session).await?.filter(|now| !rejected.is_empty() && now.commit != now.base.commit)
+    else {
         return Ok(Vec::new());
     };
     let Some(uncommitted) = compare::listing(session, &now.commit, corrected).await? else { return Ok(rejected) };
@@ -87,7 +91,7 @@ pub async fn uncorrected_in_commits(session: &mut Session, corrected: &str) -> R
 pub async fn unseen_in_commits(session: &mut Session) -> Result<Vec<String>> {
     let reviewed = session.history.last_launch.as_ref().and_then(|launch| launch.subject.clone());
     let (Some(reviewed), Some(now), Some(present)) =
-        (reviewed, session.present().await?, session.present_change().await?)
+        (reviewed, tree::present(session).await?, tree::present_change(session).await?)
     else {
         return Ok(Vec::new());
     };

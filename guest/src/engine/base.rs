@@ -4,6 +4,7 @@ use std::slice::from_ref;
 
 use super::host::failed;
 use super::session::Session;
+use super::status;
 use crate::change::base::{branch_name, configured, copies, guess, is_usual};
 use crate::error::{Result, refuse};
 use crate::wit::{Action, Branches, OwnCommit, Reply, Revision};
@@ -126,7 +127,8 @@ async fn recorded(
     let is_own_copy =
         |revision: &String| session.branch.is_some() && branch_name(revision) == session.branch.as_deref();
     let was_lowered = session.history.opening.as_ref().is_some_and(|opening| opening.is_base_lowered);
-    let is_under_way = session.planned_gates(true).iter().any(|gate| session.history.gate(*gate).ending.is_none());
+    let is_under_way =
+        status::planned_gates(session, true).iter().any(|gate| session.history.gate(*gate).ending.is_none());
     // Pushing the branch must take nothing out of a review that is under way.
     let mut commit = match &opened_at {
         Some(opened_at) if is_under_way && (was_lowered || revisions.iter().all(is_own_copy)) => {

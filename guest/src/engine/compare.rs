@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::host::failed;
 use super::session::Session;
+use super::tree;
 use crate::change::{Change, ChangedFile, Content, Difference, Filter, Omitted, is_binary};
 use crate::error::{Result, refuse};
 use crate::wit::{Action, ContentDiff, ContentPair, DiffRequest, Reply, Span};
@@ -66,7 +67,7 @@ pub async fn listing(session: &mut Session, before: &str, after: &str) -> Result
         Reply::Unknown => return Ok(None),
         other => return Err(failed(other)),
     };
-    let (included, omitted) = Filter::new(&session.scope()).partition(&all);
+    let (included, omitted) = Filter::new(&tree::scope(session)).partition(&all);
     let listing = Listing { all, included, omitted };
     Ok(Some(remember(&mut session.comparisons.listings, span, listing, LISTINGS_REMEMBERED)))
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::losses;
 use super::session::Session;
+use super::{host, losses, tree};
 use crate::change::Difference;
 use crate::error::{Result, refuse};
 use crate::history::detail::Launch;
@@ -12,7 +12,7 @@ use crate::wit::{Gate, GateSettings, Role, Source};
 
 /// Refuses a change that has a file which one of these providers would obey, whatever we tell it.
 pub async fn require_safe(session: &mut Session, providers: &[String]) -> Result<()> {
-    let Some(listing) = session.present_listing().await? else { return Ok(()) };
+    let Some(listing) = tree::present_listing(session).await? else { return Ok(()) };
     for name in providers {
         let Some(agent) = session.settings.provider(name)?.agent() else { continue };
         // An excluded file is obeyed all the same.
@@ -67,5 +67,5 @@ pub async fn base_settings(session: &mut Session, launch: &Launch) -> Result<Opt
         return Ok(None);
     };
     let source = launch.subject.as_ref().map_or(Source::Disk, |subject| Source::Tree(subject.base_commit.clone()));
-    session.read_text(path, source).await
+    host::read_text(session, path, source).await
 }

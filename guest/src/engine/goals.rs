@@ -1,12 +1,13 @@
 //! What each goal does, and who may ask for it.
 
-use super::approval;
 use super::session::{Flow, Halt, Session};
 use super::trust::require_trusted_configuration;
+use super::{approval, backlog, exec, gate, opening, operator, status, succession, tree};
 use crate::change::{Omitted, stays_inside};
 use crate::error::{Result, refuse};
-use crate::history::detail::{Detail, Intent};
-use crate::history::row::{Identity, Kind};
+use crate::history::detail::Intent;
+use crate::history::event::DispatchEvent;
+use crate::history::row::Identity;
 use crate::names::is_pipeline_id;
 use crate::text::printable;
 use crate::wit::{
@@ -17,273 +18,264 @@ use crate::words::Word;
 /// Tasks and answers are stored in rows.
 const TEXT_BYTES_MAX: usize = 1 << 20;
 
-impl Session {
-    pub async fn pursue(&mut self, goal: Goal, context: Context, branch: Option<String>) -> Result<Outcome> {
-        self.branch = branch;
-        if matches!(goal, Goal::Errand(_)) != self.history.id.is_empty() {
-            refuse!(OutOfOrder, "an errand, and only an errand, runs on a plan with an empty id");
-        }
-        self.check_caller(&goal)?;
-        let pipeline_id = self.check_context(context)?;
-        if !matches!(goal, Goal::Run(_)) {
-            self.history.intact()?;
-        }
-        if matches!(goal, Goal::Open | Goal::Run(_) | Goal::Dispatch(_) | Goal::Resume(_) | Goal::Errand(_)) {
-            self.settings.check()?;
-        }
-        if !matches!(goal, Goal::Status | Goal::Check | Goal::Open | Goal::Run(_) | Goal::Errand(_)) {
-            self.require_open()?;
-        }
-        match goal {
-            Goal::Status | Goal::Check => {
-                self.require_history()?;
-                let outcome = self.report().await?;
-                let is_unproved = goal == Goal::Check && outcome.status == Status::Approved && !outcome.mergeable;
-                return Ok(Outcome { status: if is_unproved { Status::Stale } else { outcome.status }, ..outcome });
-            }
-            Goal::Open => {
-                require_trusted_configuration(self).await?;
-                self.require_recorded_choices().await?;
-                self.open(pipeline_id).await?;
-            }
-            Goal::Run(run) => {
-                let result = self.run(run, pipeline_id).await;
-                return self.report_run(result).await;
-            }
-            Goal::Dispatch(dispatch) => {
-                let identity = self.admit(dispatch)?;
-                require_trusted_configuration(self).await?;
-                return self.dispatch_once(&identity).await;
-            }
-            Goal::Resume(resume) => return self.resume(resume).await,
-            Goal::Errand(errand) => return self.errand(errand).await,
-            Goal::Recover(apply) => self.recover(apply).await?,
-            Goal::Restore(apply) => self.restore(apply).await?,
-            Goal::Note(note) => self.record_note(&note).await?,
-        }
-        Ok(self.summary())
+pub async fn pursue(session: &mut Session, goal: Goal, context: Context, branch: Option<String>) -> Result<Outcome> {
+    session.branch = branch;
+    if matches!(goal, Goal::Errand(_)) != session.history.id.is_empty() {
+        refuse!(OutOfOrder, "an errand, and only an errand, runs on a plan with an empty id");
     }
-
-    fn check_caller(&self, goal: &Goal) -> Result<()> {
-        match (self.caller, goal) {
-            (_, Goal::Errand(errand)) if errand.resume.is_none() => Ok(()),
-            (_, Goal::Status | Goal::Check) | (Caller::HostAgent, Goal::Open | Goal::Run(_) | Goal::Dispatch(_)) => {
-                Ok(())
-            }
-            (Caller::Child, _) => {
-                refuse!(CallerRefused, "an agent that a review started cannot start, resume or change a review")
-            }
-            (caller, _) => require_person(caller),
-        }
+    check_caller(session, &goal)?;
+    let pipeline_id = check_context(session, context)?;
+    if !matches!(goal, Goal::Run(_)) {
+        session.history.intact()?;
     }
-
-    /// Returns the pipeline id that the caller is bound to, if any.
-    fn check_context(&self, Context { argument, running_pi, pidex }: Context) -> Result<Option<String>> {
-        let named = [argument, running_pi, pidex]
-            .into_iter()
-            .flatten()
-            .map(|id| id.trim().to_owned())
-            .find(|id| !id.is_empty());
-        match (&named, &self.history.pipeline_id) {
-            (Some(named), _) if !is_pipeline_id(named) => refuse!(
-                IdentityInvalid,
-                "`{named}` is not a pipeline id: use up to 160 letters, digits, `.`, `_` and `-`"
-            ),
-            (Some(named), Some(recorded)) if named != recorded => {
-                refuse!(ContextMismatch, "{} belongs to the pipeline `{recorded}`, not to `{named}`", self.history.id)
-            }
-            _ => Ok(named),
-        }
+    if matches!(goal, Goal::Open | Goal::Run(_) | Goal::Dispatch(_) | Goal::Resume(_) | Goal::Errand(_)) {
+        session.settings.check()?;
     }
-
-    fn require_history(&self) -> Result<()> {
-        if self.history.pipeline_id.is_none() {
-            refuse!(AuthorityNotFound, "{} has not been opened in this project", self.history.id);
-        }
-        Ok(())
+    if !matches!(goal, Goal::Status | Goal::Check | Goal::Open | Goal::Run(_) | Goal::Errand(_)) {
+        require_open(session)?;
     }
-
-    pub fn require_open(&self) -> Result<()> {
-        self.require_history()?;
-        match &self.history.successor {
-            Some(successor) => {
-                refuse!(HistoryInvalid, "{} was closed for {successor}, which has not been opened", self.history.id)
-            }
-            None if self.history.ended => refuse!(
-                AuthorityNotFound,
-                "PIDEX ended the pipeline of {}, and it has not been opened again",
-                self.history.id
-            ),
-            None => Ok(()),
+    match goal {
+        Goal::Status | Goal::Check => {
+            require_history(session)?;
+            let outcome = status::report(session).await?;
+            let is_unproved = goal == Goal::Check && outcome.status == Status::Approved && !outcome.mergeable;
+            return Ok(Outcome { status: if is_unproved { Status::Stale } else { outcome.status }, ..outcome });
         }
+        Goal::Open => {
+            require_trusted_configuration(session).await?;
+            opening::require_recorded_choices(session).await?;
+            opening::open(session, pipeline_id).await?;
+        }
+        Goal::Run(request) => {
+            let result = run(session, request, pipeline_id).await;
+            return report_run(session, result).await;
+        }
+        Goal::Dispatch(dispatch) => {
+            let identity = admit(session, dispatch)?;
+            require_trusted_configuration(session).await?;
+            return dispatch_once(session, &identity).await;
+        }
+        Goal::Resume(request) => return resume(session, request).await,
+        Goal::Errand(errand) => return exec::run(session, errand).await,
+        Goal::Recover(apply) => operator::recover(session, apply).await?,
+        Goal::Restore(apply) => operator::restore(session, apply).await?,
+        Goal::Note(note) => operator::record_note(session, &note).await?,
     }
+    Ok(status::summary(session))
+}
 
-    async fn run(&mut self, run: Run, pipeline_id: Option<String>) -> Flow<()> {
-        let Run { gates, correction, succession, occasion, words, own_commits, done } = run;
-        let asked = if gates.is_empty() { self.planned_gates(false) } else { gates };
-        let gates = Gate::ALL.iter().copied().filter(|gate| asked.contains(gate)).collect();
-        let (author_corrects, words) = (correction != Correction::Agent, bounded(words, "prompt")?);
-        self.intent = Intent { gates, author_corrects, done, words, ..Intent::default() };
-        (self.correction, self.occasion, self.own_commits) = (correction, occasion, own_commits);
+fn check_caller(session: &Session, goal: &Goal) -> Result<()> {
+    match (session.caller, goal) {
+        (_, Goal::Errand(errand)) if errand.resume.is_none() => Ok(()),
+        (_, Goal::Status | Goal::Check) | (Caller::HostAgent, Goal::Open | Goal::Run(_) | Goal::Dispatch(_)) => Ok(()),
+        (Caller::Child, _) => {
+            refuse!(CallerRefused, "an agent that a review started cannot start, resume or change a review")
+        }
+        (caller, _) => require_person(caller),
+    }
+}
 
-        if let Some(newer) = self.history.damage.clone().filter(|damage| damage.code == ErrorCode::HistoryTooNew) {
-            return Err(newer.into());
+/// Returns the pipeline id that the caller is bound to, if any.
+fn check_context(session: &Session, Context { argument, running_pi, pidex }: Context) -> Result<Option<String>> {
+    let named =
+        [argument, running_pi, pidex].into_iter().flatten().map(|id| id.trim().to_owned()).find(|id| !id.is_empty());
+    match (&named, &session.history.pipeline_id) {
+        (Some(named), _) if !is_pipeline_id(named) => {
+            refuse!(IdentityInvalid, "`{named}` is not a pipeline id: use up to 160 letters, digits, `.`, `_` and `-`")
         }
-        require_trusted_configuration(self).await?;
-        for gate in self.intent.gates.clone() {
-            if gate == Gate::Critic
-                && self.history.gate(gate).ending.is_none()
-                && self.settings.workspace.is_some()
-                && self.spec_path().is_none()
-            {
-                return Err(ErrorCode::ConfigurationInvalid
-                    .because("the critic gate reviews a plan document, and no `spec` names one")
-                    .into());
-            }
-            if !self.history.gate(gate).is_touched() && self.present_is_worth_reviewing(gate).await? {
-                self.settings.primary_route(gate, Role::Reviewer)?;
-            }
+        (Some(named), Some(recorded)) if named != recorded => {
+            refuse!(ContextMismatch, "{} belongs to the pipeline `{recorded}`, not to `{named}`", session.history.id)
         }
-        self.succeed_if_due(succession).await?;
-        if let Some(new) =
-            self.history.pipeline_id.clone().filter(|new| pipeline_id.as_ref().is_some_and(|named| named != new))
+        _ => Ok(named),
+    }
+}
+
+fn require_history(session: &Session) -> Result<()> {
+    if session.history.pipeline_id.is_none() {
+        refuse!(AuthorityNotFound, "{} has not been opened in this project", session.history.id);
+    }
+    Ok(())
+}
+
+pub fn require_open(session: &Session) -> Result<()> {
+    require_history(session)?;
+    match &session.history.successor {
+        Some(successor) => {
+            refuse!(HistoryInvalid, "{} was closed for {successor}, which has not been opened", session.history.id)
+        }
+        None if session.history.ended => refuse!(
+            AuthorityNotFound,
+            "PIDEX ended the pipeline of {}, and it has not been opened again",
+            session.history.id
+        ),
+        None => Ok(()),
+    }
+}
+
+async fn run(session: &mut Session, run: Run, pipeline_id: Option<String>) -> Flow<()> {
+    let Run { gates, correction, succession, occasion, words, own_commits, done } = run;
+    let asked = if gates.is_empty() { status::planned_gates(session, false) } else { gates };
+    let gates = Gate::ALL.iter().copied().filter(|gate| asked.contains(gate)).collect();
+    let (author_corrects, words) = (correction != Correction::Agent, bounded(words, "prompt")?);
+    session.intent = Intent { gates, author_corrects, done, words, ..Intent::default() };
+    (session.correction, session.occasion, session.own_commits) = (correction, occasion, own_commits);
+
+    if let Some(newer) = session.history.damage.clone().filter(|damage| damage.code == ErrorCode::HistoryTooNew) {
+        return Err(newer.into());
+    }
+    require_trusted_configuration(session).await?;
+    for gate in session.intent.gates.clone() {
+        if gate == Gate::Critic
+            && session.history.gate(gate).ending.is_none()
+            && session.settings.workspace.is_some()
+            && tree::spec_path(session).is_none()
         {
-            self.note(format!("The successor has a pipeline id of its own. From now on, name `{new}` or none."));
+            return Err(ErrorCode::ConfigurationInvalid
+                .because("the critic gate reviews a plan document, and no `spec` names one")
+                .into());
         }
-        if self.history.pipeline_id.is_none() || self.history.ended {
-            self.present().await?.map_or(Ok(()), |now| now.require_no_merge())?;
-            self.require_change(self.intent.gates[0]).await?;
-            self.open(pipeline_id).await?;
+        if !session.history.gate(gate).is_touched() && opening::present_is_worth_reviewing(session, gate).await? {
+            session.settings.primary_route(gate, Role::Reviewer)?;
         }
-        self.require_recorded_choices().await?;
-        self.replenish_archive().await;
-        self.run_gates().await
     }
+    succession::open_if_due(session, succession).await?;
+    if let Some(new) =
+        session.history.pipeline_id.clone().filter(|new| pipeline_id.as_ref().is_some_and(|named| named != new))
+    {
+        session.note(format!("The successor has a pipeline id of its own. From now on, name `{new}` or none."));
+    }
+    if session.history.pipeline_id.is_none() || session.history.ended {
+        tree::present(session).await?.map_or(Ok(()), |now| now.require_no_merge())?;
+        opening::require_change(session, session.intent.gates[0]).await?;
+        opening::open(session, pipeline_id).await?;
+    }
+    opening::require_recorded_choices(session).await?;
+    backlog::replenish_archive(session).await;
+    run_gates(session).await
+}
 
-    async fn run_gates(&mut self) -> Flow<()> {
-        for gate in self.intent.gates.clone() {
-            loop {
-                let log = self.history.gate(gate);
-                log.damage.clone().map_or(Ok(()), Err)?;
-                if log.hold().is_some() {
-                    return Ok(());
-                }
-                let Some(step) = log.step() else { break };
-                let under_way = log.open.as_ref().map(|dispatch| dispatch.identity.clone());
-                let identity = under_way.map_or_else(|| self.identity(gate, step, None, None), Ok)?;
-                self.drive(&identity).await?;
+async fn run_gates(session: &mut Session) -> Flow<()> {
+    for gate in session.intent.gates.clone() {
+        loop {
+            let log = session.history.gate(gate);
+            log.damage.clone().map_or(Ok(()), Err)?;
+            if log.hold().is_some() {
+                return Ok(());
             }
-        }
-        Ok(())
-    }
-
-    fn identity(
-        &self,
-        gate: Gate,
-        step: wit::Step,
-        family: Option<&str>,
-        attempt_id: Option<&str>,
-    ) -> Result<Identity> {
-        // A pipeline id may be longer than a family, and may start with a dash.
-        let pipeline_id = self.history.pipeline_id.as_deref().unwrap_or_default().trim_start_matches(['.', '_', '-']);
-        let default_family =
-            if pipeline_id.is_empty() { "run" } else { &pipeline_id[..pipeline_id.floor_char_boundary(80)] };
-        Identity::new(family.unwrap_or(default_family), gate, step, attempt_id).ok_or_else(|| {
-            ErrorCode::IdentityInvalid.because("a run family or attempt id starts with a letter or digit, and has up to 80 letters, digits, `.`, `_` and `-`")
-        })
-    }
-
-    /// The identity of a dispatch that may be run, continued or repeated.
-    fn admit(&mut self, dispatch: wit::Dispatch) -> Result<Identity> {
-        let wit::Dispatch { gate, step, run_family, attempt_id, task, artifact, done } = dispatch;
-        let artifact = artifact.map(|path| path.trim_start_matches("./").to_owned());
-        if artifact.as_deref().is_some_and(|path| !stays_inside(path) || self.settings.workspace.is_none()) {
-            refuse!(ConfigurationInvalid, "the artifact must be a relative path inside the project");
-        }
-        self.intent = Intent { done, task: bounded(task, "task")?, artifact, ..Intent::default() };
-
-        let log = self.history.gate(gate);
-        log.damage.clone().map_or(Ok(()), Err)?;
-        let mut dispatches =
-            log.finished.iter().map(|finished| &finished.dispatch).chain(&log.open).map(|dispatch| &dispatch.identity);
-        let recorded = dispatches.find(|identity| identity.step == step);
-        let asked = self.identity(gate, step, run_family.as_deref(), attempt_id.as_deref())?;
-        let identity = match recorded {
-            Some(recorded) if run_family.is_none() && attempt_id.is_none() => recorded.clone(),
-            _ => asked,
-        };
-        let is_repeat = recorded == Some(&identity);
-        match (log.admit(&identity), log.step()) {
-            (Admission::Approved | Admission::Closed | Admission::Salvaged, _) => Ok(identity),
-            (Admission::Held, _) if !is_repeat => Ok(self.dispatch(gate)?.identity.clone()),
-            (Admission::Allowed, _) => Ok(identity),
-            _ if is_repeat => Ok(identity),
-            _ if recorded.is_some() => {
-                refuse!(DispatchDenied, "{step} of the {gate} gate belongs to another run family or attempt id")
-            }
-            (_, due) => refuse!(DispatchDenied, "{step} is not due at the {gate} gate; {} is", due.unwrap_or(step)),
+            let Some(step) = log.step() else { break };
+            let under_way = log.open.as_ref().map(|dispatch| dispatch.identity.clone());
+            let identity = under_way.map_or_else(|| identity(session, gate, step, None, None), Ok)?;
+            gate::drive(session, &identity).await?;
         }
     }
+    Ok(())
+}
 
-    async fn dispatch_once(&mut self, identity: &Identity) -> Result<Outcome> {
-        let result = self.drive(identity).await;
-        let mut outcome = self.summary_of_dispatch(identity);
-        let may_be_stale = outcome.status == Status::Approved
-            && self.settings.is_versioned()
-            && !self.predates_correction(identity.gate);
-        let subject = self.history.gate(identity.gate).subject.clone().filter(|_| may_be_stale);
-        if let Some(subject) = subject
-            && !approval::is_same_change(self, identity.gate, &subject).await?
-        {
-            outcome.status = Status::Stale;
-        }
-        halted(outcome, result)
+fn identity(
+    session: &Session,
+    gate: Gate,
+    step: wit::Step,
+    family: Option<&str>,
+    attempt_id: Option<&str>,
+) -> Result<Identity> {
+    // A pipeline id may be longer than a family, and may start with a dash.
+    let pipeline_id = session.history.pipeline_id.as_deref().unwrap_or_default().trim_start_matches(['.', '_', '-']);
+    let default_family =
+        if pipeline_id.is_empty() { "run" } else { &pipeline_id[..pipeline_id.floor_char_boundary(80)] };
+    Identity::new(family.unwrap_or(default_family), gate, step, attempt_id).ok_or_else(|| {
+        ErrorCode::IdentityInvalid.because("a run family or attempt id starts with a letter or digit, and has up to 80 letters, digits, `.`, `_` and `-`")
+    })
+}
+
+/// The identity of a dispatch that may be run, continued or repeated.
+fn admit(session: &mut Session, dispatch: wit::Dispatch) -> Result<Identity> {
+    let wit::Dispatch { gate, step, run_family, attempt_id, task, artifact, done } = dispatch;
+    let artifact = artifact.map(|path| path.trim_start_matches("./").to_owned());
+    if artifact.as_deref().is_some_and(|path| !stays_inside(path) || session.settings.workspace.is_none()) {
+        refuse!(ConfigurationInvalid, "the artifact must be a relative path inside the project");
     }
+    session.intent = Intent { done, task: bounded(task, "task")?, artifact, ..Intent::default() };
 
-    async fn report_run(&mut self, result: Flow<()>) -> Result<Outcome> {
-        let outcome = match result {
-            Ok(()) => self.report().await?,
-            Err(Halt::NothingToReview) => {
-                Outcome { left_out: self.left_out().await?.iter().map(Omitted::view).collect(), ..self.summary() }
-            }
-            Err(_) => self.summary(),
-        };
-        halted(outcome, result)
+    let log = session.history.gate(gate);
+    log.damage.clone().map_or(Ok(()), Err)?;
+    let mut dispatches =
+        log.finished.iter().map(|finished| &finished.dispatch).chain(&log.open).map(|dispatch| &dispatch.identity);
+    let recorded = dispatches.find(|identity| identity.step == step);
+    let asked = identity(session, gate, step, run_family.as_deref(), attempt_id.as_deref())?;
+    let identity = match recorded {
+        Some(recorded) if run_family.is_none() && attempt_id.is_none() => recorded.clone(),
+        _ => asked,
+    };
+    let is_repeat = recorded == Some(&identity);
+    match (log.admit(&identity), log.step()) {
+        (Admission::Approved | Admission::Closed | Admission::Salvaged, _) => Ok(identity),
+        (Admission::Held, _) if !is_repeat => Ok(session.dispatch(gate)?.identity.clone()),
+        (Admission::Allowed, _) => Ok(identity),
+        _ if is_repeat => Ok(identity),
+        _ if recorded.is_some() => {
+            refuse!(DispatchDenied, "{step} of the {gate} gate belongs to another run family or attempt id")
+        }
+        (_, due) => refuse!(DispatchDenied, "{step} is not due at the {gate} gate; {} is", due.unwrap_or(step)),
     }
+}
 
-    async fn resume(&mut self, resume: Resume) -> Result<Outcome> {
-        let held = self
-            .history
-            .gates()
-            .find_map(|(gate, log)| Some((gate, log.hold().filter(|hold| hold.id == resume.hold_id)?.clone())));
-        let Some((gate, hold)) = held else {
-            refuse!(ResumeInvalid, "{} has no hold with that id; each id works once", self.history.id);
-        };
-        if let Some(branch) = self.branch_elsewhere() {
-            refuse!(ResumeInvalid, "that hold belongs to the branch `{branch}`, which is not checked out here");
-        }
-        require_confirmation(&resume)?;
-        let answer = bounded(resume.answer, "answer")?;
-        let dispatch = self.dispatch(gate)?;
-        // A refusal must leave the hold standing.
-        if let Some(route) = dispatch.route.as_ref().filter(|_| !hold.detail.frees_route) {
-            self.settings.provider(&route.provider)?;
-        }
-        let identity = dispatch.identity.clone();
-        require_trusted_configuration(self).await?;
-
-        self.take_over().await?;
-        self.record_with(&identity, Kind::ResumeAuthorized, answer.map(Detail::Text), &|row| {
-            row.hold_id = Some(hold.id.clone())
-        })?;
-        self.intent = hold.detail.intent;
-        if self.intent.gates.is_empty() {
-            return self.dispatch_once(&identity).await;
-        }
-        self.correction = if self.intent.author_corrects { Correction::Author } else { Correction::Agent };
-        let result = self.run_gates().await;
-        self.report_run(result).await
+async fn dispatch_once(session: &mut Session, identity: &Identity) -> Result<Outcome> {
+    let result = gate::drive(session, identity).await;
+    let mut outcome = status::summary_of_dispatch(session, identity);
+    let may_be_stale = outcome.status == Status::Approved
+        && session.settings.is_versioned()
+        && !status::predates_correction(session, identity.gate);
+    let subject = session.history.gate(identity.gate).subject.clone().filter(|_| may_be_stale);
+    if let Some(subject) = subject
+        && !approval::is_same_change(session, identity.gate, &subject).await?
+    {
+        outcome.status = Status::Stale;
     }
+    halted(outcome, result)
+}
+
+async fn report_run(session: &mut Session, result: Flow<()>) -> Result<Outcome> {
+    let outcome = match result {
+        Ok(()) => status::report(session).await?,
+        Err(Halt::NothingToReview) => Outcome {
+            left_out: tree::left_out(session).await?.iter().map(Omitted::view).collect(),
+            ..status::summary(session)
+        },
+        Err(_) => status::summary(session),
+    };
+    halted(outcome, result)
+}
+
+async fn resume(session: &mut Session, resume: Resume) -> Result<Outcome> {
+    let held = session
+        .history
+        .gates()
+        .find_map(|(gate, log)| Some((gate, log.hold().filter(|hold| hold.id == resume.hold_id)?.clone())));
+    let Some((gate, hold)) = held else {
+        refuse!(ResumeInvalid, "{} has no hold with that id; each id works once", session.history.id);
+    };
+    if let Some(branch) = opening::branch_elsewhere(session) {
+        refuse!(ResumeInvalid, "that hold belongs to the branch `{branch}`, which is not checked out here");
+    }
+    require_confirmation(&resume)?;
+    let answer = bounded(resume.answer, "answer")?;
+    let dispatch = session.dispatch(gate)?;
+    // A refusal must leave the hold standing.
+    if let Some(route) = dispatch.route.as_ref().filter(|_| !hold.detail.frees_route) {
+        session.settings.provider(&route.provider)?;
+    }
+    let identity = dispatch.identity.clone();
+    require_trusted_configuration(session).await?;
+
+    opening::take_over(session).await?;
+    session.record(&identity, DispatchEvent::ResumeAuthorized { hold_id: hold.id, answer })?;
+    session.intent = hold.detail.intent;
+    if session.intent.gates.is_empty() {
+        return dispatch_once(session, &identity).await;
+    }
+    session.correction = if session.intent.author_corrects { Correction::Author } else { Correction::Agent };
+    let result = run_gates(session).await;
+    report_run(session, result).await
 }
 
 pub fn require_person(caller: Caller) -> Result<()> {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice::from_ref;
 
-use super::compare;
 use super::session::Session;
-use super::tree::Present;
+use super::tree::{self, Present};
+use super::{compare, host};
 use crate::change::{ChangedFile, Difference, Omitted};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
@@ -80,7 +80,7 @@ pub async fn stamped(session: &mut Session, mut left_out: Vec<Omitted>) -> Vec<O
 }
 
 pub async fn stamp(session: &mut Session, path: &str) -> Option<String> {
-    let contents = session.read(path, Source::Disk).await.ok()??;
+    let contents = host::read(session, path, Source::Disk).await.ok()??;
     Some(sha256(contents)[..STAMP_DIGITS].to_owned())
 }
 
@@ -96,7 +96,7 @@ pub async fn deleted_withheld(session: &mut Session, tree: &str, left_out: &[Omi
     if missing.is_empty() {
         return Ok(None);
     }
-    let Some(now) = session.present().await? else { return Ok(None) };
+    let Some(now) = tree::present(session).await? else { return Ok(None) };
     let committed = compare::listing(session, tree, &now.tree).await?.unwrap_or_default();
     let committed = committed.all.iter().filter_map(Difference::new_version).map(|version| version.path.name());
     let still_edited = now.withheld.iter().filter(|file| file.edit != Some(EditKind::Removed));
@@ -108,7 +108,7 @@ pub async fn deleted_withheld(session: &mut Session, tree: &str, left_out: &[Omi
     let new_files: Vec<_> = new_files.map(|file| file.path.clone().into_bytes()).collect();
     if !new_files.is_empty() {
         let ignored: BTreeSet<_> =
-            session.snapshot(None, new_files).await?.withheld.into_iter().map(|edit| edit.path).collect();
+            tree::snapshot(session, None, new_files).await?.withheld.into_iter().map(|edit| edit.path).collect();
         missing.retain(|file| file.edit != Some(EditKind::Added) || !ignored.contains(file.path.as_bytes()));
     }
     let paths: BTreeSet<_> = missing.into_iter().map(|file| file.path.clone()).chain(overwritten).collect();
@@ -124,7 +124,7 @@ pub async fn discarded_edits(
     before: &Present,
     output: &BTreeSet<String>,
 ) -> Result<Option<Loss>> {
-    let Some(now) = session.present().await?.filter(|now| now.tree != before.tree) else { return Ok(None) };
+    let Some(now) = tree::present(session).await?.filter(|now| now.tree != before.tree) else { return Ok(None) };
     let changed: BTreeSet<_> = compare::known_listing(session, &before.tree, &now.tree).await?.names().collect();
     let is_at_risk = |file: &Difference| {
         let name = file.path().name();

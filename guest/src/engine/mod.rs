@@ -7,23 +7,24 @@
 
 mod approval;
 mod attempt;
+mod backlog;
 mod base;
-mod briefing;
 mod compare;
 mod confinement;
+mod context;
 mod coroutine;
-mod errand;
+mod exec;
 mod fence;
-mod filing;
 mod forecast;
 mod gate;
 mod goals;
-mod hearing;
 mod host;
+mod job;
 mod lanes;
 mod losses;
 mod opening;
 mod operator;
+mod replies;
 mod salvage;
 mod sandbox;
 mod session;
@@ -88,7 +89,7 @@ impl Plan {
     }
 
     pub fn archived(&self) -> Result<Vec<ArchiveItem>> {
-        Ok(filing::archived_items(self.history.as_ref().ok_or_else(busy)?))
+        Ok(backlog::archived_items(self.history.as_ref().ok_or_else(busy)?))
     }
 
     pub fn admit(&self, asked: &wit::Identity) -> Admission {
@@ -112,7 +113,7 @@ impl Plan {
         self.session = Some(Coroutine::new(|port| async move {
             let mut session =
                 Session::new(port, history, settings.in_lower_case(), caller, Secrets::of(environment), &seed);
-            let result = session.pursue(goal, context, branch).await;
+            let result = goals::pursue(&mut session, goal, context, branch).await;
             session.finish(result)
         }));
         Ok(())

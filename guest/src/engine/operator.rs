@@ -2,89 +2,89 @@
 
 use std::collections::BTreeSet;
 
-use super::attempt::Evidence;
-use super::compare;
+use super::attempt::{self, Evidence};
 use super::session::Session;
+use super::{compare, host, opening, tree};
 use crate::change::{Difference, stays_inside};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
-use crate::history::detail::{Cost, Detail};
+use crate::history::detail::Cost;
 use crate::history::dispatch::Stage;
-use crate::history::row::Kind;
+use crate::history::event::PlanEvent;
 use crate::text::{one_line, some_of};
 use crate::wit::{Action, Gate, Restoration, Role, Span};
 use crate::words::Word;
 
-impl Session {
-    pub async fn record_note(&mut self, note: &str) -> Result<()> {
-        self.take_over().await?;
-        self.record_plan_row(Kind::Note, Detail::Text(one_line(note, 1000)))
-    }
+pub async fn record_note(session: &mut Session, note: &str) -> Result<()> {
+    opening::take_over(session).await?;
+    session.record_for_plan(PlanEvent::Noted(one_line(note, 1000)))
+}
 
-    pub async fn recover(&mut self, apply: bool) -> Result<()> {
-        for &gate in Gate::ALL {
-            let log = self.history.gate(gate);
-            let in_flight = log.open.clone().filter(|open| {
-                log.damage.is_none() && matches!(open.stage, Stage::Entered | Stage::Accepted | Stage::Returned)
-            });
-            let Some(dispatch) = in_flight else { continue };
-            // What can be proved needs no operator: the next run adopts it.
-            if let Some(launch) = &dispatch.launch
-                && !matches!(self.inspect(&launch.token).await?, Evidence::Unknown)
-            {
-                continue;
-            }
-            let note = format!(
-                "Record the unproved attempt at {} of the {gate} gate as dead. It uses up one of its two tries.",
-                dispatch.identity.step
-            );
-            self.note(&note);
-            if apply {
-                self.record_note(&note).await?;
-                self.record_failure(
-                    &dispatch.identity,
-                    Failure::new(Cause::Died, "an operator declared it dead", self.now()),
-                    Cost::default(),
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    pub async fn restore(&mut self, apply: bool) -> Result<()> {
-        let fenced = self.history.gates().find_map(|(_, log)| {
-            let (hold, dispatch) = (&log.hold()?.detail, log.open.as_ref()?);
-            let adjudicator = dispatch.lane(Role::Adjudicator, "").map(|lane| &lane.launch);
-            let launch = adjudicator.or(dispatch.launch.as_ref()).filter(|launch| !launch.isolated);
-            let tree = hold.kept_tree.clone().or_else(|| Some(launch?.subject.clone()?.tree))?;
-            let names: BTreeSet<_> = hold.paths.iter().filter(|path| stays_inside(path)).cloned().collect();
-            (!names.is_empty()).then_some((tree, names))
+pub async fn recover(session: &mut Session, apply: bool) -> Result<()> {
+    for &gate in Gate::ALL {
+        let log = session.history.gate(gate);
+        let in_flight = log.open.clone().filter(|open| {
+            log.damage.is_none() && matches!(open.stage, Stage::Entered | Stage::Accepted | Stage::Returned)
         });
-        let (Some((before, mut names)), Some(now)) = (fenced, self.present().await?) else {
-            refuse!(DispatchDenied, "{} has no hold that lists files to restore", self.history.id);
-        };
-        let Some(since) = compare::listing(self, &before, &now.tree).await? else {
-            refuse!(DispatchDenied, "the snapshot {before:.12} is not on this machine, or is no longer kept");
-        };
-        let changed = since.all.iter().flat_map(Difference::versions).map(|version| &version.path);
-        let paths: Vec<_> = changed.filter(|path| names.remove(&path.name())).collect();
-        if !paths.is_empty() {
-            let note = format!(
-                "Put back {}, as in the snapshot {before:.12}. What is there now is kept as the snapshot {:.12}.",
-                some_of(&paths.iter().map(|path| path.name()).collect::<Vec<_>>()),
-                now.tree
-            );
-            self.note(&note);
-            if apply {
-                self.record_note(&note).await?;
-                let paths = paths.iter().map(|path| path.bytes().to_vec()).collect();
-                self.perform(Action::Restore(Restoration { span: Span { before, after: now.tree }, paths })).await?;
-            }
+        let Some(dispatch) = in_flight else { continue };
+        // What can be proved needs no operator: the next run adopts it.
+        if let Some(launch) = &dispatch.launch
+            && !matches!(attempt::inspect(session, &launch.token).await?, Evidence::Unknown)
+        {
+            continue;
         }
-        if !names.is_empty() {
-            let names: Vec<_> = names.into_iter().collect();
-            self.note(format!("Leave {} alone: the snapshot has no other version.", some_of(&names)));
+        let note = format!(
+            "Record the unproved attempt at {} of the {gate} gate as dead. It uses up one of its two tries.",
+            dispatch.identity.step
+        );
+        session.note(&note);
+        if apply {
+            record_note(session, &note).await?;
+            attempt::record_failure(
+                session,
+                &dispatch.identity,
+                Failure::new(Cause::Died, "an operator declared it dead", session.now()),
+                Cost::default(),
+            )?;
         }
-        Ok(())
     }
+    Ok(())
+}
+
+pub async fn restore(session: &mut Session, apply: bool) -> Result<()> {
+    let fenced = session.history.gates().find_map(|(_, log)| {
+        let (hold, dispatch) = (&log.hold()?.detail, log.open.as_ref()?);
+        let adjudicator = dispatch.lane(Role::Adjudicator, "").map(|lane| &lane.launch);
+        let launch = adjudicator.or(dispatch.launch.as_ref()).filter(|launch| !launch.isolated);
+        let tree = hold.kept_tree.clone().or_else(|| Some(launch?.subject.clone()?.tree))?;
+        let names: BTreeSet<_> = hold.paths.iter().filter(|path| stays_inside(path)).cloned().collect();
+        (!names.is_empty()).then_some((tree, names))
+    });
+    let (Some((before, mut names)), Some(now)) = (fenced, tree::present(session).await?) else {
+        refuse!(DispatchDenied, "{} has no hold that lists files to restore", session.history.id);
+    };
+    let Some(since) = compare::listing(session, &before, &now.tree).await? else {
+        refuse!(DispatchDenied, "the snapshot {before:.12} is not on this machine, or is no longer kept");
+    };
+    let changed = since.all.iter().flat_map(Difference::versions).map(|version| &version.path);
+    let paths: Vec<_> = changed.filter(|path| names.remove(&path.name())).collect();
+    if !paths.is_empty() {
+        let note = format!(
+            "Put back {}, as in the snapshot {before:.12}. What is there now is kept as the snapshot {:.12}.",
+            some_of(&paths.iter().map(|path| path.name()).collect::<Vec<_>>()),
+            now.tree
+        );
+        session.note(&note);
+        if apply {
+            record_note(session, &note).await?;
+            let paths = paths.iter().map(|path| path.bytes().to_vec()).collect();
+            host::perform(session, Action::Restore(Restoration { span: Span { before, after: now.tree }, paths }))
+                .await?;
+        }
+    }
+    if !names.is_empty() {
+        let names: Vec<_> = names.into_iter().collect();
+        session.note(format!("Leave {} alone: the snapshot has no other version.", some_of(&names)));
+    }
+    Ok(())
 }

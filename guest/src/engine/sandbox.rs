@@ -1,9 +1,9 @@
 //! The way back from a sandbox: its edits are applied, or it is kept or discarded.
 
-use super::compare;
-use super::host::failed;
+use super::host::{self, failed};
 use super::losses::{self, Loss};
 use super::session::Session;
+use super::{compare, fence, tree};
 use crate::change::{Filter, Version};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
@@ -12,74 +12,71 @@ use crate::history::for_a_row;
 use crate::text::some_of;
 use crate::wit::{Action, Reply, Span};
 
-impl Session {
-    async fn sandbox_span(&mut self, launch: &Launch) -> Result<Option<Span>> {
-        let Some(subject) = launch.subject.as_ref().filter(|_| launch.isolated) else { return Ok(None) };
-        let after = self.snapshot(Some(&launch.token), Vec::new()).await?;
-        let withheld: Vec<_> =
-            Filter::new(&self.scope()).explain(after.withheld)?.into_iter().map(|file| file.path).collect();
-        if !withheld.is_empty() && launch.role.edits() {
-            self.note(format!("Secret or excluded files are not brought back from a sandbox: {}.", some_of(&withheld)));
-        }
-        Ok(Some(Span { before: subject.tree.clone(), after: after.tree }))
+async fn span(session: &mut Session, launch: &Launch) -> Result<Option<Span>> {
+    let Some(subject) = launch.subject.as_ref().filter(|_| launch.isolated) else { return Ok(None) };
+    let after = tree::snapshot(session, Some(&launch.token), Vec::new()).await?;
+    let withheld: Vec<_> =
+        Filter::new(&tree::scope(session)).explain(after.withheld)?.into_iter().map(|file| file.path).collect();
+    if !withheld.is_empty() && launch.role.edits() {
+        session.note(format!("Secret or excluded files are not brought back from a sandbox: {}.", some_of(&withheld)));
     }
+    Ok(Some(Span { before: subject.tree.clone(), after: after.tree }))
+}
 
-    /// Checks a corrector's edits in its sandbox, and applies them to the tree under review.
-    pub async fn bring_back(&mut self, launch: &Launch) -> Result<Option<Failure>> {
-        let Some(span) = self.sandbox_span(launch).await? else { return Ok(None) };
-        let Some(edits) = compare::change(self, &span.before, &span.after).await?.filter(|edits| !edits.is_empty())
-        else {
-            return Ok(None);
-        };
-        self.audit().await?;
-        let is_guarded =
-            |version: &Version| launch.guarded.iter().any(|(path, _)| path.as_bytes() == version.path.bytes());
-        let refused = edits.files().iter().filter(|file| file.escapes() || file.difference.versions().any(is_guarded));
-        let refused = for_a_row(refused.map(|file| file.difference.path().name()));
-        if !refused.is_empty() {
-            let reason = format!(
-                "its patch changes review-budget's configuration or links out of the tree, and was not applied: {}",
-                some_of(&refused)
-            );
-            return Ok(Some(Failure { fenced: refused, ..Failure::new(Cause::Fence, reason, self.now()) }));
-        }
-        if let Some(subject) = &launch.subject
-            && let Some(loss) = losses::wiped_change(self, &subject.base_commit, &subject.tree, &span.after).await?
-        {
-            let reason = format!("its patch was not applied, since {}", loss.reason);
-            return Ok(Some(Loss { reason, ..loss }.into_failure(self.now())));
-        }
-        Ok(match self.ask(Action::Apply(span)).await {
-            Reply::Failed(reason) => {
-                Some(Failure::new(Cause::Conflict, format!("its patch does not apply: {reason}"), self.now()))
-            }
-            _ => None,
-        })
+/// Checks a corrector's edits in its sandbox, and applies them to the tree under review.
+pub async fn bring_back(session: &mut Session, launch: &Launch) -> Result<Option<Failure>> {
+    let Some(span) = span(session, launch).await? else { return Ok(None) };
+    let Some(edits) = compare::change(session, &span.before, &span.after).await?.filter(|edits| !edits.is_empty())
+    else {
+        return Ok(None);
+    };
+    fence::audit(session).await?;
+    let is_guarded = |version: &Version| launch.guarded.iter().any(|(path, _)| path.as_bytes() == version.path.bytes());
+    let refused = edits.files().iter().filter(|file| file.escapes() || file.difference.versions().any(is_guarded));
+    let refused = for_a_row(refused.map(|file| file.difference.path().name()));
+    if !refused.is_empty() {
+        let reason = format!(
+            "its patch changes review-budget's configuration or links out of the tree, and was not applied: {}",
+            some_of(&refused)
+        );
+        return Ok(Some(Failure { fenced: refused, ..Failure::new(Cause::Fence, reason, session.now()) }));
     }
+    if let Some(subject) = &launch.subject
+        && let Some(loss) = losses::wiped_change(session, &subject.base_commit, &subject.tree, &span.after).await?
+    {
+        let reason = format!("its patch was not applied, since {}", loss.reason);
+        return Ok(Some(Loss { reason, ..loss }.into_failure(session.now())));
+    }
+    Ok(match session.ask(Action::Apply(span)).await {
+        Reply::Failed(reason) => {
+            Some(Failure::new(Cause::Conflict, format!("its patch does not apply: {reason}"), session.now()))
+        }
+        _ => None,
+    })
+}
 
-    /// A sandbox outlives its run if it holds edits that did not come back, or a review timed out.
-    pub async fn keep_sandbox_if_useful(&mut self, launch: &Launch, failure: &Failure) -> Result<bool> {
-        let Some(mut span) = self.sandbox_span(launch).await? else { return Ok(false) };
-        if launch.role.edits() && span.before == span.after || !launch.role.edits() && !failure.cause.is_timeout() {
-            return Ok(false);
-        }
-        // What is worth keeping of a review's sandbox is the change that it was to review.
-        if let Some(subject) = launch.subject.as_ref().filter(|_| !launch.role.edits()) {
-            span = Span { before: subject.base_commit.clone(), after: subject.tree.clone() };
-        }
-        match self.ask(Action::Keep((launch.token.clone(), span))).await {
-            Reply::Located(place) => {
-                self.note(format!("The {}'s worktree and diff are kept at {place}, for 30 days.", launch.role))
-            }
-            other => return Err(failed(other)),
-        }
-        Ok(true)
+/// A sandbox outlives its run if it holds edits that did not come back, or a review timed out.
+pub async fn keep_if_useful(session: &mut Session, launch: &Launch, failure: &Failure) -> Result<bool> {
+    let Some(mut span) = span(session, launch).await? else { return Ok(false) };
+    if launch.role.edits() && span.before == span.after || !launch.role.edits() && !failure.cause.is_timeout() {
+        return Ok(false);
     }
+    // What is worth keeping of a review's sandbox is the change that it was to review.
+    if let Some(subject) = launch.subject.as_ref().filter(|_| !launch.role.edits()) {
+        span = Span { before: subject.base_commit.clone(), after: subject.tree.clone() };
+    }
+    match session.ask(Action::Keep((launch.token.clone(), span))).await {
+        Reply::Located(place) => {
+            session.note(format!("The {}'s worktree and diff are kept at {place}, for 30 days.", launch.role))
+        }
+        other => return Err(failed(other)),
+    }
+    Ok(true)
+}
 
-    pub async fn discard_sandbox(&mut self, launch: &Launch) -> Result<()> {
-        if launch.isolated {
-            self.perform(Action::Discard(launch.token.clone())).await?;
-        }
-        Ok(())
+pub async fn discard(session: &mut Session, launch: &Launch) -> Result<()> {
+    if launch.isolated {
+        host::perform(session, Action::Discard(launch.token.clone())).await?;
     }
+    Ok(())
 }

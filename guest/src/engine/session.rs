@@ -8,9 +8,10 @@ use super::coroutine::Port;
 use super::tree::Present;
 use crate::error::Result;
 use crate::history::History;
-use crate::history::detail::{Detail, Intent};
+use crate::history::detail::Intent;
 use crate::history::dispatch::Dispatch;
-use crate::history::row::{Identity, Kind, Metadata, NewRow};
+use crate::history::event::{DispatchEvent, PlanEvent};
+use crate::history::row::Identity;
 use crate::text::secrets::Secrets;
 use crate::text::{one_line, sha256};
 use crate::wit::{
@@ -144,32 +145,20 @@ impl Session {
         self.history.gate(gate).open.as_ref().ok_or_else(missing)
     }
 
-    pub fn record_plan_row(&mut self, kind: Kind, detail: Detail) -> Result<()> {
-        let mut row = NewRow::new(kind, None, Some(detail));
-        row.project_path = Some(self.history.project.clone()).filter(|_| kind == Kind::Opened);
-        (row.pipeline_id, row.plan_key) = (self.history.pipeline_id.clone(), Some(self.history.id.clone()));
-        self.history.record(row, self.now())
+    pub fn record_for_plan(&mut self, event: PlanEvent) -> Result<()> {
+        self.history.record_for_plan(event, self.now())
     }
 
-    pub fn record(&mut self, identity: &Identity, kind: Kind, detail: Option<Detail>) -> Result<()> {
-        self.record_with(identity, kind, detail, &|_| {})
-    }
-
-    pub fn record_with(
-        &mut self,
-        identity: &Identity,
-        kind: Kind,
-        detail: Option<Detail>,
-        fill: &dyn Fn(&mut Metadata),
-    ) -> Result<()> {
+    pub fn record(&mut self, identity: &Identity, event: DispatchEvent) -> Result<()> {
         let open = self.history.gate(identity.gate).open.as_ref();
-        let attempt =
-            open.map(|dispatch| if kind == Kind::Reserved { dispatch.next_attempt() } else { dispatch.attempt });
-        let mut metadata = Metadata::new(&self.history.id, identity, attempt.unwrap_or_default());
-        fill(&mut metadata);
-        // These rows change which leftovers a snapshot leaves out.
-        let has_leftovers = open.is_some_and(|dispatch| !dispatch.leftovers.is_empty());
-        self.present.take_if(|_| kind == Kind::Failed || (kind == Kind::Outcome && has_leftovers));
-        self.history.record(NewRow::new(kind, Some(metadata), detail), self.now())
+        let changes_leftovers = match event {
+            DispatchEvent::Failed(_) => true,
+            DispatchEvent::Concluded(_) => open.is_some_and(|dispatch| !dispatch.leftovers.is_empty()),
+            _ => false,
+        };
+        if changes_leftovers {
+            self.present = None;
+        }
+        self.history.record(identity, event, self.now())
     }
 }

@@ -1,7 +1,7 @@
 //! A branch does not choose its own review: settings that its commits bring need a person's yes.
 
 use super::session::Session;
-use super::{base, compare};
+use super::{base, compare, host, tree};
 use crate::change::Difference;
 use crate::change::base::{configured, is_usual};
 use crate::error::{Result, refuse};
@@ -30,7 +30,7 @@ pub async fn untrusted_configuration(session: &mut Session) -> Result<Option<Str
         return Ok(None);
     }
     // A snapshot would make ordinary work wait for a review in the same tree.
-    let present = if session.history.id.is_empty() { None } else { session.present().await? };
+    let present = if session.history.id.is_empty() { None } else { tree::present(session).await? };
     let (head, tree) = match present {
         Some(present) => (present.commit, present.tree),
         None => match base::resolve(session, "HEAD").await? {
@@ -46,7 +46,7 @@ pub async fn untrusted_configuration(session: &mut Session) -> Result<Option<Str
     let Some(bases) = independent_bases(session, &head).await? else {
         // Nothing shows where the branch's own commits begin, so any of them may have brought it.
         for path in configuration.paths {
-            if session.read(&path, Source::Tree(head.clone())).await?.is_some() {
+            if host::read(session, &path, Source::Tree(head.clone())).await?.is_some() {
                 return Ok(Some(path));
             }
         }
@@ -66,7 +66,7 @@ pub async fn untrusted_configuration(session: &mut Session) -> Result<Option<Str
 /// Whether a copy of the repository's own base branch has this very text.
 async fn is_on_base_branch(session: &mut Session, path: &str, head: &str, digest: &str) -> Result<bool> {
     for revision in base::branch(session, head, None).await.map(|base| base.revisions).unwrap_or_default() {
-        if session.read(path, Source::Tree(revision)).await?.is_some_and(|text| sha256(text) == digest) {
+        if host::read(session, path, Source::Tree(revision)).await?.is_some_and(|text| sha256(text) == digest) {
             return Ok(true);
         }
     }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::compare;
 use super::losses::{self, Loss};
 use super::session::{Flow, Halt, Session};
-use crate::history::detail::{Detail, Route, Verification};
+use super::{compare, gate, host, job, tree};
+use crate::agents::Format;
+use crate::history::detail::{Route, Verification};
+use crate::history::event::PlanEvent;
 use crate::history::for_a_row;
-use crate::history::row::{Identity, Kind};
-use crate::output::Format;
+use crate::history::row::Identity;
 use crate::prompt::Prompt;
-use crate::providers::{self, Order};
+use crate::providers::{self, JobSpec};
 use crate::reply::{Finding, VERIFY, tool_output};
 use crate::text::sha256;
 use crate::wit::{Action, EndingClass, ErrorCode, Gate, OnTimeout, Provider, Role, Severity, Step, Stop};
@@ -28,143 +29,139 @@ enum Pass {
     Held,
 }
 
-impl Session {
-    /// Returns the digest of the verification that holds for the tree as it is now. If the commands
-    /// destroy work, the gate is held.
-    pub async fn verify(&mut self, identity: &Identity) -> Flow<Option<String>> {
-        // The critic is not held to the commands, but a salvage at its gate is.
-        let may_salvage = self.settings.gate(identity.gate).on_timeout == Some(OnTimeout::SalvageIfDone);
-        if self.settings.verify.is_empty()
-            || !identity.step.is_review()
-            || (identity.gate == Gate::Critic && !may_salvage)
-        {
-            return Ok(None);
-        }
-        let digest = self.verification_digest().await?;
-        // A correction may mend what no tree shows, such as an ignored file, so a failure holds for one step.
-        let holds =
-            |run: &Verification| run.failures.is_empty() || (run.gate, run.step) == (identity.gate, identity.step);
-        if self.history.verification(Some(&digest)).is_some_and(holds) {
-            return Ok(Some(digest));
-        }
-        let (started_ms, mut output) = (self.now().unix_ms, Output::default());
-        let mut pass = self.run_commands(identity, &mut output).await?;
-        // A formatter or the user changed files meanwhile, so the result is about another tree.
-        if matches!(pass, Pass::Finished { has_edited: true, .. }) {
-            pass = self.run_commands(identity, &mut output).await?;
-        }
-        let Pass::Finished { failures, .. } = pass else { return Ok(None) };
-        let verification = Verification {
-            gate: identity.gate,
-            step: identity.step,
-            digest: self.verification_digest().await?,
-            failures,
-            byproducts: for_a_row(output.created),
-            regenerated: for_a_row(output.regenerated),
-            elapsed_ms: self.now().unix_ms.saturating_sub(started_ms),
-        };
-        let digest = verification.digest.clone();
-        self.record_plan_row(Kind::Verified, Detail::Verification(verification))?;
-        Ok(Some(digest))
+/// Returns the digest of the verification that holds for the tree as it is now. If the commands
+/// destroy work, the gate is held.
+pub async fn ensure(session: &mut Session, identity: &Identity) -> Flow<Option<String>> {
+    // The critic is not held to the commands, but a salvage at its gate is.
+    let may_salvage = session.settings.gate(identity.gate).on_timeout == Some(OnTimeout::SalvageIfDone);
+    if session.settings.verify.is_empty()
+        || !identity.step.is_review()
+        || (identity.gate == Gate::Critic && !may_salvage)
+    {
+        return Ok(None);
     }
-
-    async fn verification_digest(&mut self) -> Flow<String> {
-        // With no versions, nothing shows that a tree is the same as before.
-        let tree = self.present().await?.map(|snapshot| snapshot.tree).unwrap_or_else(|| self.unguessable());
-        Ok(sha256(format!("{tree}\0{}", self.settings.verify.join("\0"))))
+    let digest = verification_digest(session).await?;
+    // A correction may mend what no tree shows, such as an ignored file, so a failure holds for one step.
+    let holds = |run: &Verification| run.failures.is_empty() || (run.gate, run.step) == (identity.gate, identity.step);
+    if session.history.verification(Some(&digest)).is_some_and(holds) {
+        return Ok(Some(digest));
     }
-
-    async fn run_commands(&mut self, identity: &Identity, output: &mut Output) -> Flow<Pass> {
-        let before = self.present().await?;
-        let withheld =
-            losses::stamped(self, before.as_ref().map_or(Vec::new(), |before| before.withheld.to_vec())).await;
-        let failures = self.failures(identity, before.as_ref().map(|before| before.tree.as_str())).await;
-        // Commands that were stopped halfway may have done their harm already.
-        let (Some(before), Some(after)) = (before, self.present().await?) else {
-            return Ok(Pass::Finished { failures: failures?, has_edited: false });
-        };
-        let earlier = self.history.verifications.iter().flat_map(|run| run.byproducts.iter().chain(&run.regenerated));
-        let own: BTreeSet<_> = earlier.chain(&output.created).chain(&output.regenerated).cloned().collect();
-        if !self.settings.is_isolated() {
-            let discarded = losses::discarded_edits(self, &before, &own).await?;
-            let wiped = losses::wiped_change(self, &before.base.commit, &before.tree, &after.tree).await?;
-            let deleted = losses::deleted_withheld(self, &before.tree, &withheld).await?;
-            if let Some(loss) = Loss::and(wiped.or(discarded), deleted) {
-                self.hold_for_loss(identity, "A verify command", loss, &before.tree)?;
-                return Ok(Pass::Held);
-            }
-        }
-        let since = compare::known_listing(self, &before.tree, &after.tree).await?;
-        let (created, edited): (Vec<_>, Vec<_>) = since.by_path().partition(|file| file.is_added());
-        output.created.extend(created.iter().map(|file| file.path().name()));
-        if !edited.is_empty() {
-            let users: BTreeSet<_> =
-                compare::known_listing(self, &before.commit, &before.tree).await?.names().collect();
-            output
-                .regenerated
-                .extend(edited.iter().map(|file| file.path().name()).filter(|name| !users.contains(name)));
-        }
-        Ok(Pass::Finished { failures: failures?, has_edited: !edited.is_empty() })
+    let (started_ms, mut output) = (session.now().unix_ms, Output::default());
+    let mut pass = run_commands(session, identity, &mut output).await?;
+    // A formatter or the user changed files meanwhile, so the result is about another tree.
+    if matches!(pass, Pass::Finished { has_edited: true, .. }) {
+        pass = run_commands(session, identity, &mut output).await?;
     }
+    let Pass::Finished { failures, .. } = pass else { return Ok(None) };
+    let verification = Verification {
+        gate: identity.gate,
+        step: identity.step,
+        digest: verification_digest(session).await?,
+        failures,
+        byproducts: for_a_row(output.created),
+        regenerated: for_a_row(output.regenerated),
+        elapsed_ms: session.now().unix_ms.saturating_sub(started_ms),
+    };
+    let digest = verification.digest.clone();
+    session.record_for_plan(PlanEvent::Verified(verification))?;
+    Ok(Some(digest))
+}
 
-    async fn failures(&mut self, identity: &Identity, tree: Option<&str>) -> Flow<Vec<Finding>> {
-        let mut failures = Vec::new();
-        for command in self.settings.verify.clone() {
-            failures.extend(self.run_command(identity, &command, tree).await?);
+async fn verification_digest(session: &mut Session) -> Flow<String> {
+    // With no versions, nothing shows that a tree is the same as before.
+    let tree = tree::present(session).await?.map(|snapshot| snapshot.tree).unwrap_or_else(|| session.unguessable());
+    Ok(sha256(format!("{tree}\0{}", session.settings.verify.join("\0"))))
+}
+
+async fn run_commands(session: &mut Session, identity: &Identity, output: &mut Output) -> Flow<Pass> {
+    let before = tree::present(session).await?;
+    let withheld =
+        losses::stamped(session, before.as_ref().map_or(Vec::new(), |before| before.withheld.to_vec())).await;
+    let failures = failures(session, identity, before.as_ref().map(|before| before.tree.as_str())).await;
+    // Commands that were stopped halfway may have done their harm already.
+    let (Some(before), Some(after)) = (before, tree::present(session).await?) else {
+        return Ok(Pass::Finished { failures: failures?, has_edited: false });
+    };
+    let earlier = session.history.verifications.iter().flat_map(|run| run.byproducts.iter().chain(&run.regenerated));
+    let own: BTreeSet<_> = earlier.chain(&output.created).chain(&output.regenerated).cloned().collect();
+    if !session.settings.is_isolated() {
+        let discarded = losses::discarded_edits(session, &before, &own).await?;
+        let wiped = losses::wiped_change(session, &before.base.commit, &before.tree, &after.tree).await?;
+        let deleted = losses::deleted_withheld(session, &before.tree, &withheld).await?;
+        if let Some(loss) = Loss::and(wiped.or(discarded), deleted) {
+            gate::hold_for_loss(session, identity, "A verify command", loss, &before.tree)?;
+            return Ok(Pass::Held);
         }
-        Ok(failures)
     }
+    let since = compare::known_listing(session, &before.tree, &after.tree).await?;
+    let (created, edited): (Vec<_>, Vec<_>) = since.by_path().partition(|file| file.is_added());
+    output.created.extend(created.iter().map(|file| file.path().name()));
+    if !edited.is_empty() {
+        let users: BTreeSet<_> = compare::known_listing(session, &before.commit, &before.tree).await?.names().collect();
+        output.regenerated.extend(edited.iter().map(|file| file.path().name()).filter(|name| !users.contains(name)));
+    }
+    Ok(Pass::Finished { failures: failures?, has_edited: !edited.is_empty() })
+}
 
-    async fn run_command(&mut self, identity: &Identity, command: &str, tree: Option<&str>) -> Flow<Option<Finding>> {
-        let shell = Provider {
-            name: VERIFY.to_owned(),
-            command: ["sh", "-c", command].map(str::to_owned).into(),
-            args: Vec::new(),
-            format: Some(Format::ExitCode.name().to_owned()),
-            model: None,
-            shell: false,
-        };
-        let token = self.unguessable();
-        let order = Order {
-            token: token.clone(),
-            role: Role::Verifier,
-            route: &Route { provider: VERIFY.to_owned(), model: None },
-            place: Some((identity.gate, identity.step)),
-            ordinal: 0,
-            limits: self.settings.verify_limits(),
-            prompt: Prompt::default(),
-            tree,
-            base_settings: None,
-        };
-        self.prepare(providers::job(&self.settings, &shell, order)).await?;
-        if let Err(failure) = self.start(&token, Role::Verifier, tree.map(str::to_owned)).await {
-            return Err(ErrorCode::HostFailed
-                .because(format!("a verify command failed to run: {}", failure.reason))
+async fn failures(session: &mut Session, identity: &Identity, tree: Option<&str>) -> Flow<Vec<Finding>> {
+    let mut failures = Vec::new();
+    for command in session.settings.verify.clone() {
+        failures.extend(run_command(session, identity, &command, tree).await?);
+    }
+    Ok(failures)
+}
+
+async fn run_command(
+    session: &mut Session,
+    identity: &Identity,
+    command: &str,
+    tree: Option<&str>,
+) -> Flow<Option<Finding>> {
+    let shell = Provider {
+        name: VERIFY.to_owned(),
+        command: ["sh", "-c", command].map(str::to_owned).into(),
+        args: Vec::new(),
+        format: Some(Format::ExitCode.name().to_owned()),
+        model: None,
+        shell: false,
+    };
+    let token = session.unguessable();
+    let order = JobSpec {
+        token: token.clone(),
+        role: Role::Verifier,
+        route: &Route { provider: VERIFY.to_owned(), model: None },
+        place: Some((identity.gate, identity.step)),
+        ordinal: 0,
+        limits: session.settings.verify_limits(),
+        prompt: Prompt::default(),
+        tree,
+        base_settings: None,
+    };
+    let job = providers::job(&session.settings, &shell, order);
+    let ending = job::run(session, job, tree.map(str::to_owned)).await?.map_err(|failure| {
+        ErrorCode::HostFailed.because(format!("a verify command failed to run: {}", failure.reason))
+    })?;
+    if session.settings.is_isolated() {
+        host::perform(session, Action::Discard(token)).await?;
+    }
+    let how = match (ending.class, ending.exit_code) {
+        _ if ending.stop == Some(Stop::Aborted) => return Err(Halt::Aborted),
+        // Before any correction, a command that does not exist is a mistake of the user's.
+        (EndingClass::Configuration, _) if identity.step == Step::Initial => {
+            return Err(ErrorCode::ConfigurationInvalid
+                .because(format!("a verify command cannot run: {}", ending.reason))
                 .into());
         }
-        let ending = self.ending_of(&token).await?;
-        if self.settings.is_isolated() {
-            self.perform(Action::Discard(token)).await?;
-        }
-        let how = match (ending.class, ending.exit_code) {
-            _ if ending.stop == Some(Stop::Aborted) => return Err(Halt::Aborted),
-            // Before any correction, a command that does not exist is a mistake of the user's.
-            (EndingClass::Configuration, _) if identity.step == Step::Initial => {
-                return Err(ErrorCode::ConfigurationInvalid
-                    .because(format!("a verify command cannot run: {}", ending.reason))
-                    .into());
-            }
-            (EndingClass::Completed, Some(0)) => return Ok(None),
-            (EndingClass::Completed, code) => format!("it exited with code {}", code.unwrap_or(-1)),
-            _ => ending.reason.clone(),
-        };
-        let title = format!("The verify command fails: {}", self.secrets.mask(command));
-        Ok(Some(Finding::new(
-            identity.gate,
-            VERIFY,
-            Severity::High,
-            &title,
-            &format!("When it ran, {how}.\n{}", tool_output(&ending)),
-        )))
-    }
+        (EndingClass::Completed, Some(0)) => return Ok(None),
+        (EndingClass::Completed, code) => format!("it exited with code {}", code.unwrap_or(-1)),
+        _ => ending.reason.clone(),
+    };
+    let title = format!("The verify command fails: {}", session.secrets.mask(command));
+    Ok(Some(Finding::new(
+        identity.gate,
+        VERIFY,
+        Severity::High,
+        &title,
+        &format!("When it ran, {how}.\n{}", tool_output(&ending)),
+    )))
 }

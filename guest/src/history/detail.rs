@@ -9,20 +9,6 @@ use crate::failure::Failure;
 use crate::reply::{Finding, Report};
 use crate::wit::{Gate, Role, Step, Usage};
 
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Detail {
-    Opening(Opening),
-    Verification(Verification),
-    Launch(Launch),
-    Result(RunResult),
-    Settlement(Settlement),
-    Hold(HoldDetail),
-    Salvage(Salvage),
-    /// A successor's id, a person's answer, a reason or an operator's note.
-    Text(String),
-}
-
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Opening {
     pub base: Vec<String>,

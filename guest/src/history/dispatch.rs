@@ -1,24 +1,16 @@
 //! One dispatch, as a state machine over its rows: its attempts, its lanes and its holds.
 
-use super::detail::{Detail, HoldDetail, Launch, Route, Settlement, Subject};
-use super::gate::{Entry, Misfit};
-use super::row::{AttemptNumber, Identity, Kind};
-use crate::failure::{ATTEMPTS_PER_GENERATION, Cause, Failure};
+use super::detail::{Launch, Route, RunResult, Settlement, Subject};
+use super::event::{DispatchEvent, Hold, OutcomeWord};
+use super::gate::Entry;
+use super::row::{AttemptNumber, Identity, InvalidRow};
+use crate::failure::{ATTEMPTS_PER_GENERATION, Failure};
 use crate::reply::{Finding, Report};
-use crate::wit::{HoldKind, Moment, Role};
-use crate::words::Word;
-
-#[derive(Clone)]
-pub struct Hold {
-    pub id: String,
-    pub kind: HoldKind,
-    pub detail: HoldDetail,
-}
+use crate::wit::{HoldKind, Role};
 
 #[derive(Clone)]
 pub struct Receipt {
-    /// As it was spelled, which the outcome must repeat.
-    pub intended: String,
+    pub intended: OutcomeWord,
     pub archive_ids: Vec<String>,
     pub settlement: Settlement,
     pub returned: bool,
@@ -85,6 +77,11 @@ impl Dispatch {
         AttemptNumber { ordinal: self.attempt.ordinal + u8::from(is_retry), ..self.attempt }
     }
 
+    /// The attempt that this event would belong to.
+    pub fn attempt_of(&self, event: &DispatchEvent) -> AttemptNumber {
+        if matches!(event, DispatchEvent::Reserved) { self.next_attempt() } else { self.attempt }
+    }
+
     /// What the secondary lanes have reported.
     pub fn advice(&self) -> Vec<Finding> {
         let secondary = self.lanes.iter().filter(|lane| lane.launch.role == Role::Secondary);
@@ -109,71 +106,67 @@ impl Dispatch {
         }
     }
 
-    pub(super) fn advance(&mut self, entry: &Entry) -> Result<(), Misfit> {
-        use Stage::*;
-        let Entry { kind, metadata, detail, .. } = *entry;
-        let names = |hold: &Hold| metadata.hold_id.as_ref() == Some(&hold.id);
-        self.stage = match (std::mem::replace(&mut self.stage, Due), kind, detail) {
-            (Due | Failed { .. }, Kind::Reserved, _) => {
+    pub(super) fn advance(&mut self, entry: &Entry) -> Result<(), InvalidRow> {
+        use {DispatchEvent as Event, Stage::*};
+        self.stage = match (std::mem::replace(&mut self.stage, Due), &entry.event) {
+            (Due | Failed { .. }, Event::Reserved) => {
                 self.launch = None;
                 Reserved
             }
-            (Reserved, Kind::Entered, _) => {
-                if let Some(Detail::Launch(launch)) = detail {
-                    (self.route, self.launch) = (Some(launch.route.clone()), Some(launch.clone()));
+            (Reserved, Event::Entered(launch)) => {
+                if let Some(launch) = launch {
+                    self.route = Some(launch.route.clone());
+                    self.launch = Some(launch.clone());
                 }
                 Entered
             }
-            (Entered, Kind::Accepted, _) => Accepted,
-            (Accepted, Kind::Returned, _) => Returned,
-            (Accepted | Returned, Kind::Reported, Some(Detail::Result(result))) => {
+            (Entered, Event::Accepted) => Accepted,
+            (Accepted, Event::Returned) => Returned,
+            (Accepted | Returned, Event::Reported(result)) => {
                 self.reported.clone_from(&result.report);
                 Reported(result.report.clone().ok_or("it has no report")?)
             }
             // Only we complete an attempt that has returned: it was adopted after a crash.
-            (Returned, Kind::Prepared, Some(_)) | (Accepted | Reported(_), Kind::Prepared, _) => Prepared(Receipt {
-                intended: metadata.intended_outcome.clone().unwrap_or_default(),
-                archive_ids: metadata.tbr_ids.clone().unwrap_or_default(),
-                settlement: if let Some(Detail::Settlement(settlement)) = detail {
-                    settlement.clone()
-                } else {
-                    Settlement::default()
-                },
+            (Returned, Event::Prepared { intended, archive_ids, settlement: settlement @ Some(_) })
+            | (Accepted | Reported(_), Event::Prepared { intended, archive_ids, settlement }) => Prepared(Receipt {
+                intended: intended.clone(),
+                archive_ids: archive_ids.clone(),
+                settlement: settlement.clone().unwrap_or_default(),
                 returned: false,
             }),
-            (Prepared(receipt), Kind::Returned, _) if !receipt.returned => {
+            (Prepared(receipt), Event::Returned) if !receipt.returned => {
                 Prepared(Receipt { returned: true, ..receipt })
             }
-            (Entered | Returned, Kind::Failed, _) => {
-                let failure = failure_in(entry)?;
+            (Entered | Returned, Event::Failed(result)) => {
+                let failure = result.failure.clone().ok_or("it names no failure")?;
                 self.leftovers.extend_from_slice(&failure.created);
                 self.timeouts += u32::from(failure.cause.is_timeout());
                 Failed { failure, salvage_tried: false }
             }
-            (Held(_) | Prepared(_), Kind::Held, _) => return Err("it is out of order"),
+            (Held(_) | Prepared(_), Event::Held(_)) => return Err("it is out of order"),
             // A hold may come before any attempt, as when a verify command destroys work.
-            (_, Kind::Held, Some(Detail::Hold(detail))) => Held(Hold {
-                id: metadata.hold_id.clone().ok_or("its hold has no id")?,
-                kind: metadata.status.as_deref().and_then(HoldKind::from_word).ok_or("its hold is of no known kind")?,
-                detail: detail.clone(),
-            }),
-            (Failed { .. }, Kind::Held, None) => {
-                Held(Hold::foreign(self.exhausted(), "Its attempts under PIDEX failed.", entry))
+            (_, Event::Held(hold)) => Held(hold.clone()),
+            (Failed { .. }, Event::StoppedByPidex) => {
+                Held(entry.pidex_hold(self.exhausted(), "Its attempts under PIDEX failed."))
             }
-            (Accepted, Kind::Held, None) => Held(Hold::foreign(self.exhausted(), "It was aborted under PIDEX.", entry)),
-            (Held(hold), Kind::ResumeAuthorized, _) if names(&hold) => {
-                if let Some(Detail::Text(answer)) = detail {
-                    self.answer = Some(answer.clone());
-                }
+            (Accepted, Event::StoppedByPidex) => {
+                Held(entry.pidex_hold(self.exhausted(), "It was aborted under PIDEX."))
+            }
+            (Held(hold), Event::ResumeAuthorized { hold_id, answer }) if *hold_id == hold.id => {
+                self.answer = answer.clone().or(self.answer.take());
                 Authorized(hold)
             }
-            (Authorized(hold), Kind::ResumeConsumed, _) if names(&hold) => self.next_generation(&hold),
-            (Failed { failure, salvage_tried: false }, Kind::SalvagePrepared, _) => Salvaging(failure),
-            (Failed { failure, salvage_tried: false } | Salvaging(failure), Kind::SalvageFailed, _) => {
+            (Authorized(hold), Event::ResumeConsumed { hold_id }) if *hold_id == hold.id => self.next_generation(&hold),
+            (Failed { failure, salvage_tried: false }, Event::SalvagePrepared) => Salvaging(failure),
+            (Failed { failure, salvage_tried: false } | Salvaging(failure), Event::SalvageFailed(_)) => {
                 Failed { failure, salvage_tried: true }
             }
-            (stage @ (Accepted | Returned | Reported(_)), Kind::LaneEntered | Kind::LaneOutcome, Some(detail)) => {
-                self.advance_lane(detail)?;
+            (stage @ (Accepted | Returned | Reported(_)), Event::LaneEntered(launch)) => {
+                self.enter_lane(launch)?;
+                stage
+            }
+            (stage @ (Accepted | Returned | Reported(_)), Event::LaneEnded(result)) => {
+                self.end_lane(result)?;
                 stage
             }
             _ => return Err("it is out of order"),
@@ -187,36 +180,34 @@ impl Dispatch {
 
     fn next_generation(&mut self, hold: &Hold) -> Stage {
         self.attempt = AttemptNumber { generation: self.attempt.generation + 1, ordinal: 0 };
-        self.route.take_if(|_| hold.detail.frees_route);
+        if hold.detail.frees_route {
+            self.route = None;
+        }
         // After a breach of the fence, nothing that was said about the files can be trusted.
-        let is_void = hold.kind == HoldKind::WriteFence;
-        self.lanes.retain(|lane| !is_void && matches!(lane.result, Some(Ok(_))));
-        self.reported.take_if(|_| is_void);
+        if hold.kind == HoldKind::WriteFence {
+            self.lanes.clear();
+            self.reported = None;
+        }
+        self.lanes.retain(|lane| matches!(lane.result, Some(Ok(_))));
         self.reported.clone().map_or(Stage::Due, Stage::Reported)
     }
 
-    fn advance_lane(&mut self, detail: &Detail) -> Result<(), Misfit> {
-        match detail {
-            Detail::Launch(launch) => {
-                let known = self.lanes.iter().position(|lane| lane.is(launch.role, &launch.route.provider));
-                let attempts = match known.map(|index| self.lanes.remove(index)) {
-                    None => 1,
-                    Some(Lane { result: Some(Err(_)), attempts, .. }) if attempts < ATTEMPTS_PER_GENERATION => {
-                        attempts + 1
-                    }
-                    Some(_) => return Err("its lane has no attempt left"),
-                };
-                self.lanes.push(Lane { launch: launch.clone(), attempts, result: None });
-            }
-            Detail::Result(result) => {
-                let is_running =
-                    |lane: &&mut Lane| lane.result.is_none() && result.token.as_ref() == Some(&lane.launch.token);
-                let lane = self.lanes.iter_mut().find(is_running).ok_or("its lane is not running")?;
-                let ended = result.report.clone().map(Ok).or(result.failure.clone().map(Err));
-                lane.result = Some(ended.ok_or("its lane has no result")?);
-            }
-            _ => return Err("it does not describe a lane"),
-        }
+    fn enter_lane(&mut self, launch: &Launch) -> Result<(), InvalidRow> {
+        let known = self.lanes.iter().position(|lane| lane.is(launch.role, &launch.route.provider));
+        let attempts = match known.map(|index| self.lanes.remove(index)) {
+            None => 1,
+            Some(Lane { result: Some(Err(_)), attempts, .. }) if attempts < ATTEMPTS_PER_GENERATION => attempts + 1,
+            Some(_) => return Err("its lane has no attempt left"),
+        };
+        self.lanes.push(Lane { launch: launch.clone(), attempts, result: None });
+        Ok(())
+    }
+
+    fn end_lane(&mut self, result: &RunResult) -> Result<(), InvalidRow> {
+        let is_running = |lane: &&mut Lane| lane.result.is_none() && result.token.as_ref() == Some(&lane.launch.token);
+        let lane = self.lanes.iter_mut().find(is_running).ok_or("its lane is not running")?;
+        let ended = result.report.clone().map(Ok).or(result.failure.clone().map(Err));
+        lane.result = Some(ended.ok_or("its lane has no result")?);
         Ok(())
     }
 }
@@ -226,22 +217,4 @@ impl Lane {
         // There is one adjudicator, whichever provider fills the seat.
         self.launch.role == role && (role == Role::Adjudicator || self.launch.route.provider == provider)
     }
-}
-
-impl Hold {
-    /// For a stop of PIDEX's that has no id and no way out.
-    pub(super) fn foreign(kind: HoldKind, reason: &str, entry: &Entry) -> Self {
-        let id = entry.metadata.hold_id.clone().unwrap_or_else(|| format!("hold-{}", &entry.hash[..32]));
-        Self { id, kind, detail: HoldDetail { reason: reason.to_owned(), ..HoldDetail::default() } }
-    }
-}
-
-fn failure_in(entry: &Entry) -> Result<Failure, Misfit> {
-    if let Some(Detail::Result(result)) = entry.detail {
-        return result.failure.clone().ok_or("it names no failure");
-    }
-    let known = [Cause::Launch, Cause::Crash, Cause::Timeout, Cause::TurnLimit, Cause::Malformed];
-    let cause = known.into_iter().find(|cause| entry.metadata.outcome.as_deref() == Some(cause.outcome()));
-    let cause = cause.ok_or("its outcome is not known")?;
-    Ok(Failure::new(cause, "it failed under PIDEX", Moment { unix_ms: 0, utc_offset_seconds: 0 }))
 }

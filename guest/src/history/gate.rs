@@ -3,16 +3,14 @@
 //! Every row that we write passes through here before it is stored, so no bug elsewhere can
 //! record a sixth dispatch or a third attempt.
 
-use super::detail::{Detail, Subject};
-use super::dispatch::{Dispatch, Hold, Stage};
-use super::row::{Conclusion, Identity, Kind, Metadata};
+use super::detail::{HoldDetail, Salvage, Subject};
+use super::dispatch::{Dispatch, Stage};
+use super::event::{DispatchEvent, Hold, OutcomeWord};
+use super::row::{AttemptNumber, Conclusion, Identity, InvalidRow};
 use crate::failure::ATTEMPTS_PER_GENERATION;
-use crate::reply::{Book, Finding};
+use crate::reply::{Finding, FindingTracker};
 use crate::wit::{Admission, Error, HoldKind, Step};
 use crate::words::Word;
-
-/// Why a row does not fit.
-pub type Misfit = &'static str;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum GateEnding {
@@ -26,15 +24,23 @@ pub struct Finished {
     pub conclusion: Conclusion,
 }
 
-/// A review row, parsed.
-pub struct Entry<'a> {
-    pub kind: Kind,
-    pub metadata: &'a Metadata,
-    pub raw_metadata: &'a str,
-    pub detail: Option<&'a Detail>,
-    pub number: u32,
-    /// The chain's hash up to this row.
-    pub hash: &'a str,
+/// An event, with its place in the history.
+pub struct Entry {
+    pub event: DispatchEvent,
+    pub identity: Identity,
+    /// `None` in PIDEX's older rows, which know only one attempt.
+    pub attempt: Option<AttemptNumber>,
+    pub row_number: u32,
+    /// The id for a hold that PIDEX began here.
+    pub stand_in_hold_id: String,
+}
+
+impl Entry {
+    /// For a stop of PIDEX's that has no way out.
+    pub(super) fn pidex_hold(&self, kind: HoldKind, reason: &str) -> Hold {
+        let detail = HoldDetail { reason: reason.to_owned(), ..HoldDetail::default() };
+        Hold { id: self.stand_in_hold_id.clone(), kind, detail }
+    }
 }
 
 #[derive(Default)]
@@ -43,15 +49,13 @@ pub struct GateLog {
     pub open: Option<Dispatch>,
     pub ending: Option<GateEnding>,
     pub damage: Option<Error>,
-    pub book: Book,
+    pub tracker: FindingTracker,
     /// What the last review or the salvage saw, and the number of its row.
     pub subject: Option<Subject>,
     pub reviewed_at: u32,
     /// The number of the last row after which this gate had changed files.
     pub edited_at: u32,
     pub was_deferred: bool,
-    /// The rows of the latest dispatch in the older form, which PIDEX sometimes wrote twice.
-    recent: Option<(Identity, Vec<(Kind, String)>)>,
 }
 
 impl GateLog {
@@ -79,7 +83,7 @@ impl GateLog {
     pub fn left_open(&self) -> Vec<Finding> {
         let unfinished = self.open.as_ref().filter(|_| self.ending.is_none());
         let reported = unfinished.and_then(|dispatch| dispatch.reported.clone()).unwrap_or_default();
-        self.book.left_open(reported.findings, unfinished.map(Dispatch::advice).unwrap_or_default())
+        self.tracker.left_open(reported.findings, unfinished.map(Dispatch::advice).unwrap_or_default())
     }
 
     pub fn admit(&self, identity: &Identity) -> Admission {
@@ -104,19 +108,14 @@ impl GateLog {
         }
     }
 
-    /// Returns false for a repeated row, which is dropped.
-    pub fn apply(&mut self, entry: &Entry) -> Result<bool, Misfit> {
-        let identity = entry.metadata.identity().ok_or("its identity is not well formed")?;
-        let attempt = entry.metadata.number()?;
-        let is_resume = matches!(entry.kind, Kind::ResumeAuthorized | Kind::ResumeConsumed);
-        if attempt.is_none() && !is_resume && self.repeats(&identity, entry)? {
-            return Ok(false);
-        }
+    pub fn apply(&mut self, entry: &Entry) -> Result<(), InvalidRow> {
+        let (event, identity, attempt) = (&entry.event, entry.identity.clone(), entry.attempt);
+        let is_resume = matches!(event, DispatchEvent::ResumeAuthorized { .. } | DispatchEvent::ResumeConsumed { .. });
         if self.ending.is_some() {
             return Err("it follows the gate's ending");
         }
         // The oldest PIDEX recorded only how a gate ended.
-        let is_lone_outcome = entry.kind == Kind::Outcome && !self.is_touched() && attempt.is_none();
+        let is_lone_outcome = matches!(event, DispatchEvent::Concluded(_)) && !self.is_touched() && attempt.is_none();
         let mut dispatch = match self.open.take() {
             Some(open) if open.identity == identity => open,
             None if is_lone_outcome || self.step() == Some(identity.step) => Dispatch::new(identity),
@@ -125,39 +124,33 @@ impl GateLog {
                 return Err("its step is not due, or belongs to another dispatch");
             }
         };
-        let expected = if entry.kind == Kind::Reserved { dispatch.next_attempt() } else { dispatch.attempt };
+        let expected = dispatch.attempt_of(event);
         if !is_resume && (attempt.unwrap_or_default() != expected || expected.ordinal >= ATTEMPTS_PER_GENERATION) {
             return Err("its attempt is not due");
         }
         dispatch.attempt = expected;
-        match entry.kind {
-            Kind::Outcome => self.conclude(dispatch, entry, is_lone_outcome)?,
-            Kind::Salvaged => self.salvage(&dispatch, entry)?,
+        match event {
+            DispatchEvent::Concluded(outcome) => self.conclude(dispatch, outcome, entry, is_lone_outcome)?,
+            DispatchEvent::Salvaged(salvage) => self.salvage(&dispatch, salvage, entry)?,
             _ => {
                 dispatch.advance(entry)?;
                 self.was_deferred |= matches!(&dispatch.stage, Stage::Held(hold) if hold.kind == HoldKind::Deferred);
                 self.open = Some(dispatch);
             }
         }
-        Ok(true)
+        Ok(())
     }
 
-    fn repeats(&mut self, identity: &Identity, entry: &Entry) -> Result<bool, Misfit> {
-        self.recent.take_if(|(recent, _)| recent != identity);
-        let (_, rows) = self.recent.get_or_insert_with(|| (identity.clone(), Vec::new()));
-        match rows.iter().find(|(kind, _)| *kind == entry.kind) {
-            Some((_, metadata)) if metadata == entry.raw_metadata => return Ok(true),
-            Some(_) => return Err("it repeats an earlier row with other contents"),
-            None => rows.push((entry.kind, entry.raw_metadata.to_owned())),
-        }
-        Ok(false)
-    }
-
-    fn conclude(&mut self, mut dispatch: Dispatch, entry: &Entry, is_lone: bool) -> Result<(), Misfit> {
-        let conclusion = entry.metadata.conclusion().ok_or("its outcome is not known")?;
-        let spelled = entry.metadata.outcome.as_deref().unwrap_or(conclusion.word());
+    fn conclude(
+        &mut self,
+        mut dispatch: Dispatch,
+        outcome: &OutcomeWord,
+        entry: &Entry,
+        is_lone: bool,
+    ) -> Result<(), InvalidRow> {
+        let conclusion = outcome.conclusion().ok_or("its outcome is not known")?;
         let settlement = match std::mem::replace(&mut dispatch.stage, Stage::Due) {
-            Stage::Prepared(receipt) if receipt.returned && receipt.intended == spelled => Some(receipt.settlement),
+            Stage::Prepared(receipt) if receipt.returned && receipt.intended == *outcome => Some(receipt.settlement),
             Stage::Returned => None,
             Stage::Due if is_lone => None,
             _ => return Err("its outcome was not prepared"),
@@ -165,11 +158,9 @@ impl GateLog {
         let step = dispatch.identity.step;
         self.ending = match conclusion {
             Conclusion::Decision if settlement.is_some() => {
-                dispatch.stage = Stage::Held(Hold::foreign(
-                    HoldKind::UserDecisionRequired,
-                    "The reviewer asked for a wider scope.",
-                    entry,
-                ));
+                dispatch.stage = Stage::Held(
+                    entry.pidex_hold(HoldKind::UserDecisionRequired, "The reviewer asked for a wider scope."),
+                );
                 self.open = Some(dispatch);
                 return Ok(());
             }
@@ -180,22 +171,22 @@ impl GateLog {
             _ => return Err("its outcome does not fit its step"),
         };
         if step.is_review() {
-            (self.subject, self.reviewed_at) = (dispatch.subject().cloned(), entry.number);
+            (self.subject, self.reviewed_at) = (dispatch.subject().cloned(), entry.row_number);
         } else {
-            self.edited_at = entry.number;
+            self.edited_at = entry.row_number;
         }
-        self.book.enter(settlement.unwrap_or_default().findings);
+        self.tracker.enter(settlement.unwrap_or_default().findings);
         self.finished.push(Finished { dispatch, conclusion });
         Ok(())
     }
 
-    fn salvage(&mut self, dispatch: &Dispatch, entry: &Entry) -> Result<(), Misfit> {
-        let (Stage::Salvaging(_), Some(Detail::Salvage(salvage))) = (&dispatch.stage, entry.detail) else {
+    fn salvage(&mut self, dispatch: &Dispatch, salvage: &Salvage, entry: &Entry) -> Result<(), InvalidRow> {
+        if !matches!(dispatch.stage, Stage::Salvaging(_)) {
             return Err("its salvage was not prepared");
-        };
+        }
         self.ending = Some(GateEnding::Salvaged);
-        (self.subject, self.reviewed_at, self.edited_at) = (salvage.left.clone(), entry.number, entry.number);
-        self.book.enter(salvage.findings.clone());
+        (self.subject, self.reviewed_at, self.edited_at) = (salvage.left.clone(), entry.row_number, entry.row_number);
+        self.tracker.enter(salvage.findings.clone());
         self.open = Some(dispatch.clone());
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! The history, told as events for people and outside supervisors.
 
-use super::detail::{Cost, Detail, RunResult, Settlement};
+use super::detail::{Cost, RunResult, Settlement};
 use super::dispatch::Stage;
+use super::event::{DispatchEvent, PlanEvent};
 use super::gate::{Entry, GateEnding, GateLog};
-use super::row::{Conclusion, Kind, Row};
+use super::row::{Conclusion, Row};
 use crate::clock::timestamp;
 use crate::reply::Finding;
 use crate::text::{counted, one_line};
@@ -16,33 +17,21 @@ pub struct Journal {
     pub events: Vec<Event>,
 }
 
-/// What an outcome row takes out of the gate's state, and its event still needs.
-pub struct Before(Option<Settlement>);
-
-impl Before {
-    pub fn of(log: &GateLog, kind: Kind) -> Self {
-        match log.stage() {
-            Some(Stage::Prepared(receipt)) if kind == Kind::Outcome => Self(Some(receipt.settlement.clone())),
-            _ => Self(None),
-        }
-    }
-}
-
 impl Journal {
     pub fn usage(&self) -> Usage {
         self.events.iter().filter_map(|event| event.usage).fold(Usage::NONE, Usage::plus)
     }
 
-    /// An errand has no rows, and a person must still be told of its hold.
-    pub fn note_errand_hold(&mut self, hold: &Hold, usage: Usage, now: Moment) {
+    /// An `exec` has no rows, and a person must still be told of its hold.
+    pub fn note_exec_hold(&mut self, hold: &Hold, usage: Usage, now: Moment) {
         let base = Event { code: Some(hold.kind.to_string()), usage: Some(usage), ..blank_at(&timestamp(now.unix_ms)) };
         self.push(told(&base, EventKind::Hold, &hold.reason));
     }
 
-    pub(super) fn note_plan_row(&mut self, row: &Row, detail: Option<&Detail>) {
+    pub(super) fn note_plan_row(&mut self, row: &Row, event: &PlanEvent) {
         let base = blank(row);
-        let event = match (row.kind(), detail) {
-            (Some(Kind::Opened), Some(Detail::Opening(opening))) => Event {
+        let event = match event {
+            PlanEvent::Opened(Some(opening)) => Event {
                 findings: views(&opening.carried),
                 ..match &opening.predecessor {
                     Some(predecessor) => told(&base, EventKind::PlanOpened, format!("opened to follow {predecessor}")),
@@ -50,12 +39,10 @@ impl Journal {
                     None => told(&base, EventKind::PlanOpened, "taken over from PIDEX"),
                 }
             },
-            (Some(Kind::Opened), _) => told(&base, EventKind::PlanOpened, "opened by PIDEX"),
-            (Some(Kind::Succeeded), Some(Detail::Text(id))) => {
-                told(&base, EventKind::PlanSucceeded, format!("closed; {id} follows it"))
-            }
-            (Some(Kind::Note), Some(Detail::Text(note))) => told(&base, EventKind::Operator, note),
-            (_, Some(Detail::Verification(run))) => {
+            PlanEvent::Opened(None) => told(&base, EventKind::PlanOpened, "opened by PIDEX"),
+            PlanEvent::Succeeded(id) => told(&base, EventKind::PlanSucceeded, format!("closed; {id} follows it")),
+            PlanEvent::Noted(note) => told(&base, EventKind::Operator, note),
+            PlanEvent::Verified(run) => {
                 let base =
                     Event { gate: Some(run.gate), step: Some(run.step), elapsed_ms: Some(run.elapsed_ms), ..base };
                 match run.failures.len() {
@@ -67,18 +54,18 @@ impl Journal {
                     ),
                 }
             }
-            _ => return,
         };
         self.push(event);
     }
 
-    pub(super) fn note_review_row(&mut self, row: &Row, entry: &Entry, log: &GateLog, before: Before) {
+    /// `log` has taken the entry already. `settled` is what it had prepared, if the entry concludes that.
+    pub(super) fn note_review_row(&mut self, row: &Row, entry: &Entry, log: &GateLog, settled: &Settlement) {
         let Some(dispatch) = log.open.as_ref().or(log.finished.last().map(|finished| &finished.dispatch)) else {
             return;
         };
-        let lane_token = match entry.detail {
-            Some(Detail::Launch(launch)) => Some(&launch.token),
-            Some(Detail::Result(result)) => result.token.as_ref(),
+        let lane_token = match &entry.event {
+            DispatchEvent::LaneEntered(launch) => Some(&launch.token),
+            DispatchEvent::LaneEnded(result) => result.token.as_ref(),
             _ => None,
         };
         let lane = dispatch.lanes.iter().map(|lane| &lane.launch).find(|launch| Some(&launch.token) == lane_token);
@@ -94,36 +81,40 @@ impl Journal {
             launch
                 .map_or("started".to_owned(), |launch| format!("{} started as {}", launch.route.provider, launch.role))
         };
-        let event = match (entry.kind, entry.detail, &dispatch.stage) {
-            (Kind::Entered, ..) if launch.is_none() && row.is_ours() => return,
-            (Kind::Entered, ..) => {
+        let event = match (&entry.event, &dispatch.stage) {
+            (DispatchEvent::Entered(None), _) if row.is_ours() => return,
+            (DispatchEvent::Entered(_), _) => {
                 if dispatch.attempt.ordinal > 0 {
                     self.push(told(&base, EventKind::ReviewRetry, "retrying; the failure cost no round"));
                 }
                 told(&base, EventKind::AttemptStarted, started())
             }
-            (Kind::LaneEntered, ..) => told(&base, EventKind::LaneStarted, started()),
-            (Kind::LaneOutcome | Kind::Reported, Some(Detail::Result(result)), _) => {
+            (DispatchEvent::LaneEntered(_), _) => told(&base, EventKind::LaneStarted, started()),
+            (DispatchEvent::LaneEnded(result) | DispatchEvent::Reported(result), _) => {
                 run_result(&base, result, EventKind::LaneFailed)
             }
-            (Kind::Failed, Some(Detail::Result(result)), _) => run_result(&base, result, EventKind::AttemptFailed),
-            (Kind::Failed, ..) => {
-                Event { code: entry.metadata.outcome.clone(), ..told(&base, EventKind::AttemptFailed, "failed") }
+            (DispatchEvent::Failed(result), _) if row.is_ours() => run_result(&base, result, EventKind::AttemptFailed),
+            (DispatchEvent::Failed(result), _) => {
+                let code = result.failure.as_ref().map(|failure| failure.cause.outcome().to_owned());
+                Event { code, ..told(&base, EventKind::AttemptFailed, "failed") }
             }
-            (Kind::Held | Kind::Outcome, _, Stage::Held(hold)) => {
+            (
+                DispatchEvent::Held(_) | DispatchEvent::StoppedByPidex | DispatchEvent::Concluded(_),
+                Stage::Held(hold),
+            ) => {
                 let kind = if hold.kind == HoldKind::Deferred { EventKind::Deferred } else { EventKind::Hold };
                 Event { code: Some(hold.kind.to_string()), ..told(&base, kind, &hold.detail.reason) }
             }
-            (Kind::ResumeAuthorized, ..) => told(&base, EventKind::Resumed, "a person resumed the hold"),
-            (Kind::SalvageFailed, Some(Detail::Text(reason)), _) => {
+            (DispatchEvent::ResumeAuthorized { .. }, _) => told(&base, EventKind::Resumed, "a person resumed the hold"),
+            (DispatchEvent::SalvageFailed(reason), _) => {
                 told(&base, EventKind::ReviewTimeoutSalvageFailed, format!("not salvaged: {reason}"))
             }
-            (Kind::Salvaged, Some(Detail::Salvage(salvage)), _) => {
+            (DispatchEvent::Salvaged(salvage), _) => {
                 let summary =
                     format!("committed as {:.12}; the review is still owed, as {}", salvage.commit, salvage.entry);
                 Event { findings: views(&salvage.findings), ..told(&base, EventKind::ReviewTimeoutSalvage, summary) }
             }
-            (Kind::Outcome, ..) => conclusion(&base, entry.metadata.conclusion(), &before.0.unwrap_or_default()),
+            (DispatchEvent::Concluded(outcome), _) => conclusion(&base, outcome.conclusion(), settled),
             _ => return,
         };
         self.push(event);

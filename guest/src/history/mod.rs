@@ -1,8 +1,10 @@
 //! A plan's history: reading it, checking it and adding to it.
 
 mod chain;
+mod codec;
 pub mod detail;
 pub mod dispatch;
+pub mod event;
 pub mod gate;
 mod journal;
 pub mod row;
@@ -10,11 +12,13 @@ pub mod row;
 use serde::Serialize;
 
 use self::chain::Chain;
-use self::detail::{Detail, Launch, Opening, Verification};
+use self::codec::{Detail, Repeats};
+use self::detail::{Launch, Opening, Settlement, Verification};
 use self::dispatch::Stage;
-use self::gate::{Entry, GateLog, Misfit};
+use self::event::{DispatchEvent, PlanEvent};
+use self::gate::{Entry, GateLog};
 use self::journal::Journal;
-use self::row::{Conclusion, FORMAT_VERSION, Kind, Metadata, NewRow, ROW_BYTES_MAX, Row};
+use self::row::{Conclusion, FORMAT_VERSION, Identity, InvalidRow, Kind, Metadata, NewRow, ROW_BYTES_MAX, Row};
 use crate::clock::timestamp;
 use crate::error::{Result, refuse};
 use crate::names::is_pipeline_id;
@@ -67,6 +71,7 @@ pub struct History {
     pub ended: bool,
     pub sealed: bool,
     gates: [GateLog; 4],
+    repeats: [Repeats; 4],
     chain: Chain,
     lines: Lines,
     bytes: u64,
@@ -96,6 +101,7 @@ impl History {
             ended: false,
             sealed: false,
             gates: Default::default(),
+            repeats: Default::default(),
             chain: Chain::default(),
             lines: Lines::new(ROW_BYTES_MAX),
             bytes: 0,
@@ -239,11 +245,27 @@ impl History {
         })
     }
 
+    pub fn record_for_plan(&mut self, event: PlanEvent, now: Moment) -> Result<()> {
+        let (kind, detail) = codec::encode_plan_event(event);
+        let mut row = NewRow::new(kind, None, detail);
+        row.project_path = (kind == Kind::Opened).then(|| self.project.clone());
+        row.pipeline_id = self.pipeline_id.clone();
+        row.plan_key = Some(self.id.clone());
+        self.append(row, now)
+    }
+
+    pub fn record(&mut self, identity: &Identity, event: DispatchEvent, now: Moment) -> Result<()> {
+        let attempt = self.gate(identity.gate).open.as_ref().map(|dispatch| dispatch.attempt_of(&event));
+        let mut metadata = Metadata::new(&self.id, identity, attempt.unwrap_or_default());
+        let (kind, detail) = codec::encode(event, &mut metadata);
+        self.append(NewRow::new(kind, Some(metadata), detail), now)
+    }
+
     /// Adds a row of ours. It is read back like any other, and refused if it does not fit.
-    pub fn record(&mut self, mut row: NewRow, now: Moment) -> Result<()> {
+    fn append(&mut self, mut row: NewRow, now: Moment) -> Result<()> {
         let after = self.chain.head();
         (row.timestamp, row.prev) = (timestamp(now.unix_ms), after.hash.clone());
-        let line = serde_json::to_string(&row).unwrap_or_default();
+        let line = serde_json::to_string(&row).expect("a row has only strings for keys");
         let bytes = self.bytes + line.len() as u64 + 1;
         let is_in_reserve = bytes > BYTES_MAX - RESERVED_BYTES || after.rows >= ROWS_MAX - RESERVED_ROWS;
         if line.len() > ROW_BYTES_MAX || (is_in_reserve && !row.may_use_reserve()) {
@@ -274,7 +296,7 @@ impl History {
 
     fn accept(&mut self, line: Option<&[u8]>) -> Result<()> {
         let (id, number) = (self.id.clone(), self.chain.rows() + 1);
-        let misfit = |why: Misfit| {
+        let invalid = |why: InvalidRow| {
             ErrorCode::HistoryInvalid.because(format!("row {number} of the history of {id} is not valid: {why}"))
         };
         let Some(line) = line.filter(|_| self.bytes <= BYTES_MAX && number <= ROWS_MAX) else {
@@ -284,24 +306,23 @@ impl History {
         if line.is_empty() {
             return Ok(());
         }
-        let row = Row::parse(line).ok_or_else(|| misfit("it is not a JSON object of the expected form"))?;
+        let row = Row::parse(line).ok_or_else(|| invalid("it is not a JSON object of the expected form"))?;
         if row.0.count("v") > FORMAT_VERSION.into() {
             refuse!(HistoryTooNew, "a later version of review-budget wrote row {number} of the history of {id}");
         }
-        let detail = self.check_link(&row).map_err(misfit)?;
+        let detail = self.check_link(&row).map_err(invalid)?;
         self.chain.push(line);
 
         let Some((_, gate)) = row.address().filter(|(plan, _)| *plan == id) else {
-            return self.accept_plan_row(&row, detail).map_err(misfit);
+            return self.accept_plan_row(&row, detail).map_err(invalid);
         };
         if self.gate(gate).damage.is_none() {
-            self.gates[gate as usize].damage =
-                self.accept_review_row(gate, &row, detail.as_ref()).map_err(misfit).err();
+            self.gates[gate as usize].damage = self.accept_review_row(gate, &row, detail).map_err(invalid).err();
         }
         Ok(())
     }
 
-    fn check_link(&mut self, row: &Row) -> std::result::Result<Option<Detail>, Misfit> {
+    fn check_link(&mut self, row: &Row) -> std::result::Result<Option<Detail>, InvalidRow> {
         if !row.is_ours() {
             return if self.chained_rows == 0 { Ok(None) } else { Err("another program added it") };
         } else if row.0.count("v") == 0 {
@@ -313,49 +334,70 @@ impl History {
         row.0.get("detail").read().ok_or("its detail cannot be read")
     }
 
-    fn accept_plan_row(&mut self, row: &Row, detail: Option<Detail>) -> std::result::Result<(), Misfit> {
+    fn accept_plan_row(&mut self, row: &Row, detail: Option<Detail>) -> std::result::Result<(), InvalidRow> {
         let is_this_plan = row.plan().as_ref() == Some(&self.id);
         self.ended |= is_this_plan && row.ends_pipeline();
         if row.kind() == Some(Kind::Opened) && is_this_plan {
             self.openings.push(row.0.get("pipeline_id").read());
         }
-        self.journal.note_plan_row(row, detail.as_ref());
-        match (row.kind(), detail) {
-            (Some(Kind::Opened), Some(Detail::Opening(opening))) if is_this_plan && self.opening.is_none() => {
+        let event = row.kind().and_then(|kind| codec::decode_plan_event(kind, detail));
+        if let Some(event) = &event {
+            self.journal.note_plan_row(row, event);
+        }
+        match event {
+            Some(PlanEvent::Opened(Some(opening))) if is_this_plan && self.opening.is_none() => {
                 for finding in &opening.carried {
-                    self.gates[finding.gate as usize].book.enter(vec![finding.clone()]);
+                    self.gates[finding.gate as usize].tracker.enter(vec![finding.clone()]);
                 }
                 self.byproducts.extend(opening.byproducts.iter().cloned());
-                (self.opening, self.ended) = (Some(opening), false);
+                self.opening = Some(opening);
+                self.ended = false;
             }
-            (Some(Kind::Succeeded), Some(Detail::Text(successor))) => self.successor = Some(successor),
-            (Some(Kind::Verified), Some(Detail::Verification(verification))) => {
-                self.verifications.push(verification);
-            }
-            (Some(Kind::Note), Some(Detail::Text(_))) => {}
+            Some(PlanEvent::Succeeded(successor)) => self.successor = Some(successor),
+            Some(PlanEvent::Verified(verification)) => self.verifications.push(verification),
+            Some(PlanEvent::Noted(_)) => {}
             _ if !row.is_ours() => {}
             _ => return Err("it is of no known kind, or of another plan"),
         }
         Ok(())
     }
 
-    fn accept_review_row(&mut self, gate: Gate, row: &Row, detail: Option<&Detail>) -> std::result::Result<(), Misfit> {
-        let raw_metadata = row.0.get("metadata").raw();
+    fn accept_review_row(
+        &mut self,
+        gate: Gate,
+        row: &Row,
+        detail: Option<Detail>,
+    ) -> std::result::Result<(), InvalidRow> {
         let metadata: Metadata = row.0.get("metadata").read().ok_or("its identity is not well formed")?;
         let kind = row.kind().ok_or("it is of no known kind")?;
-        let head = self.chain.head();
-        let entry = Entry { kind, metadata: &metadata, raw_metadata, detail, number: head.rows, hash: &head.hash };
-        let log = &mut self.gates[gate as usize];
-        let before = journal::Before::of(log, kind);
-        if log.apply(&entry)? {
-            self.journal.note_review_row(row, &entry, log, before);
+        let (identity, attempt) = (metadata.identity().ok_or("its identity is not well formed")?, metadata.number()?);
+        let may_repeat = attempt.is_none() && !matches!(kind, Kind::ResumeAuthorized | Kind::ResumeConsumed);
+        if may_repeat && self.repeats[gate as usize].has_seen(&identity, kind, row.0.get("metadata").raw())? {
+            return Ok(());
         }
-        match detail {
-            Some(Detail::Launch(launch)) if kind == Kind::Entered => {
+        let head = self.chain.head();
+        let entry = Entry {
+            event: codec::decode(kind, &metadata, detail)?,
+            identity,
+            attempt,
+            row_number: head.rows,
+            stand_in_hold_id: metadata.hold_id.unwrap_or_else(|| format!("hold-{}", &head.hash[..32])),
+        };
+        let log = &mut self.gates[gate as usize];
+        let settled = match (&entry.event, log.stage()) {
+            (DispatchEvent::Concluded(_), Some(Stage::Prepared(receipt))) => receipt.settlement.clone(),
+            _ => Settlement::default(),
+        };
+        log.apply(&entry)?;
+        self.journal.note_review_row(row, &entry, log, &settled);
+        match entry.event {
+            DispatchEvent::Entered(Some(launch)) => {
                 self.occasions.extend(launch.occasion.clone());
-                self.last_launch = Some(launch.clone());
+                self.last_launch = Some(launch);
             }
-            Some(Detail::Settlement(settlement)) => self.byproducts.extend(settlement.byproduct.clone()),
+            DispatchEvent::Prepared { settlement: Some(settlement), .. } => {
+                self.byproducts.extend(settlement.byproduct)
+            }
             _ => {}
         }
         Ok(())

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::detail::Detail;
+use super::codec::Detail;
+use super::event::OutcomeWord;
 use crate::names::{is_identifier, normal_plan};
 use crate::text::json::Object;
 use crate::text::sha256;
@@ -11,6 +12,9 @@ use crate::words::{Word, words};
 
 pub const FORMAT_VERSION: u32 = 2;
 pub const ROW_BYTES_MAX: usize = 32 << 20;
+
+/// Why a row does not fit.
+pub type InvalidRow = &'static str;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -251,7 +255,7 @@ impl Metadata {
     }
 
     /// `Ok(None)` for the older rows, which know only one attempt.
-    pub fn number(&self) -> Result<Option<AttemptNumber>, &'static str> {
+    pub fn number(&self) -> Result<Option<AttemptNumber>, InvalidRow> {
         match (self.physical_generation, self.physical_ordinal, &self.physical_attempt_id) {
             (None, None, None) => Ok(None),
             (Some(generation), Some(ordinal), Some(id))
@@ -263,12 +267,13 @@ impl Metadata {
         }
     }
 
-    pub fn conclusion(&self) -> Option<Conclusion> {
+    /// PIDEX may give a gate's own verdict in place of an outcome.
+    pub fn outcome_word(&self) -> Option<OutcomeWord> {
         match (&self.outcome, &self.verdict) {
-            (Some(outcome), None) => Conclusion::parse(outcome),
+            (Some(outcome), None) => Some(OutcomeWord(outcome.clone())),
             (None, Some(verdict)) => {
                 let approves = self.review_gate.approves(verdict)?;
-                Some(if approves { Conclusion::Approved } else { Conclusion::ChangesRequested })
+                Some(if approves { Conclusion::Approved } else { Conclusion::ChangesRequested }.into())
             }
             _ => None,
         }

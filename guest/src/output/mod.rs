@@ -3,19 +3,13 @@
 //! Structure comes first and wording last. Only error fields and the error channel are ever
 //! matched against wording: an answer or a tool's output can quote any error.
 
-mod format;
-mod problem;
-mod reading;
 mod reset;
-mod tail;
 
-pub use self::format::{Format, Stream, formats};
-pub use self::problem::Problem;
-pub use self::reading::{Reading, has_marker};
-use self::tail::Tail;
+use crate::agents::Format;
 use crate::clock::duration;
 use crate::failure::{Failure, WAIT_MS_DEFAULT};
-use crate::reply::{BLOCK_MARK, routing};
+use crate::reply::routing;
+use crate::stream::{BLOCK_MARK, Problem, Reading, Stream, Tail};
 use crate::text::secrets::Secrets;
 use crate::text::{Lines, one_line, printable};
 use crate::wit::{Channel, Ending, EndingClass, Exit, Limits, Moment, Progress, Stop, Unmasked};

@@ -3,7 +3,7 @@
 use super::echoes::Echoes;
 use super::payload::Payload;
 use super::punctuation::narrowed;
-use super::raised::Raised;
+use super::raw_finding::RawFinding;
 use super::routing;
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Answers {
         // The edits are made already, so an unreadable block is no reason to correct again.
         let payload = Payload::find(texts, echoes).ok().flatten().unwrap_or_default();
         let general = routing::prose(texts[0]);
-        let in_block = payload.findings.into_iter().filter_map(Raised::into_answer);
+        let in_block = payload.findings.into_iter().filter_map(RawFinding::into_answer);
         Self { by_id: disputes_in(&general).into_iter().chain(in_block).collect(), general }
     }
 }

@@ -20,21 +20,29 @@ impl<'a> Echoes<'a> {
 
     pub fn has_routing(&self, body: &str) -> bool {
         let all = || {
-            [self.prompt, self.patch].into_iter().flat_map(routing::blocks).map(|block| essence(block.body)).collect()
+            [self.prompt, self.patch]
+                .into_iter()
+                .flat_map(routing::blocks)
+                .map(|block| alphanumeric_key(block.body))
+                .collect()
         };
-        self.routings.get_or_init(all).contains(&essence(body))
+        self.routings.get_or_init(all).contains(&alphanumeric_key(body))
     }
 
     pub fn has_payload(&self, body: &str) -> bool {
         let all = || {
-            [self.prompt, self.patch].into_iter().flat_map(fenced::blocks).map(|block| essence(block.body)).collect()
+            [self.prompt, self.patch]
+                .into_iter()
+                .flat_map(fenced::blocks)
+                .map(|block| alphanumeric_key(block.body))
+                .collect()
         };
-        self.payloads.get_or_init(all).contains(&essence(body))
+        self.payloads.get_or_init(all).contains(&alphanumeric_key(body))
     }
 }
 
 /// What is left of text when the layout, letter case and a diff's marks are taken away.
-pub fn essence(text: &str) -> String {
+pub fn alphanumeric_key(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 

@@ -3,13 +3,11 @@
 use std::ops::Range;
 
 use super::almost_json::Reader;
-use super::echoes::{essence, is_quotation, lead};
+use super::echoes::{alphanumeric_key, is_quotation, lead};
 use super::punctuation::{any_of, narrowed};
 use crate::text::json::Object;
 
 const TAG: &str = "pidex-review-outcome-v1";
-/// The end of a block's fence and the start of its tag.
-pub const BLOCK_MARK: &str = "`pidex-review";
 const FENCE: [char; 2] = ['`', '~'];
 /// In JSON that is nested or cannot be read, a `findings` key is looked for only this far.
 const KEY_SEARCH_BYTES: usize = 300;
@@ -93,5 +91,5 @@ fn names_findings_early(text: &str) -> bool {
 }
 
 fn has_findings(json: &str) -> bool {
-    Object::parse(json).unwrap_or_default().members().iter().any(|(key, _)| essence(key.raw()) == "findings")
+    Object::parse(json).unwrap_or_default().members().iter().any(|(key, _)| alphanumeric_key(key.raw()) == "findings")
 }

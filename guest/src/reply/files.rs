@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::percent_decode_str;
 
+use crate::agents::Format;
 use crate::change::Change;
 use crate::change::stays_inside;
-use crate::output::Format;
 use crate::text::secrets::Secrets;
 use crate::text::{clip, one_line};
 use crate::wit::Provider;

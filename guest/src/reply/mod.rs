@@ -2,34 +2,33 @@
 
 mod almost_json;
 mod answers;
-mod book;
 mod echoes;
 mod fenced;
 mod files;
 mod finding;
 mod payload;
 mod punctuation;
-mod raised;
+mod raw_finding;
 mod review;
 pub mod routing;
 mod sarif;
 mod severity;
+mod tracker;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::answers::{Answer, Answers};
-pub use self::book::{Book, Edits};
 use self::echoes::Echoes;
-pub use self::fenced::BLOCK_MARK;
 pub use self::files::Files;
 pub use self::finding::{Finding, PidexFields, location};
 use self::payload::Payload;
 use self::routing::Routing;
 pub use self::severity::severity;
+pub use self::tracker::{Edits, FindingTracker};
+use crate::agents::Format;
 use crate::change::Change;
-use crate::output::Format;
 use crate::text::{last_bytes, one_line, printable};
 use crate::wit::{Ending, FindingState, Gate, Role, Severity, Step};
 
@@ -71,7 +70,7 @@ pub enum Unusable {
 }
 
 /// A completed run, with all that its words are checked against.
-pub struct Hearing<'a> {
+pub struct ReplyParser<'a> {
     pub gate: Gate,
     pub step: Step,
     pub role: Role,
@@ -85,7 +84,7 @@ pub struct Hearing<'a> {
     pub ending: &'a Ending,
 }
 
-impl Hearing<'_> {
+impl ReplyParser<'_> {
     /// The file that holds the findings, if the reply has none itself.
     pub fn context_file(&self) -> Option<String> {
         if !self.format.is_agent() {
@@ -204,7 +203,7 @@ impl Report {
     pub fn join(&mut self, other: Self) {
         self.approves &= other.approves;
         self.followup |= other.followup;
-        let mut places = book::Places::of(&self.findings);
+        let mut places = tracker::FindingMatcher::of(&self.findings);
         for finding in other.findings {
             match places.take(&finding) {
                 Some(same) if finding.state == FindingState::Active => self.findings[same].state = FindingState::Active,

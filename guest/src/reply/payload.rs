@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::echoes::{Echoes, essence};
+use super::echoes::{Echoes, alphanumeric_key};
 use super::fenced::{Block, blocks};
-use super::raised::Raised;
+use super::raw_finding::RawFinding;
 use super::routing::verdict_word;
 use super::{FINDINGS_MAX, Unusable};
-use crate::prompt::is_example;
 use crate::text::json::Json;
 
 #[derive(Default)]
@@ -15,7 +14,7 @@ pub struct Payload {
     verdict: Option<String>,
     contract: Option<String>,
     pub followup: bool,
-    pub findings: Vec<Raised>,
+    pub findings: Vec<RawFinding>,
 }
 
 impl Payload {
@@ -49,7 +48,9 @@ impl Payload {
         let fields = json.object().unwrap_or_default();
         let named = |name| {
             let members = fields.members().iter();
-            members.filter(move |(key, value)| essence(key.raw()) == name && !value.is_null()).map(|(_, value)| *value)
+            members
+                .filter(move |(key, value)| alphanumeric_key(key.raw()) == name && !value.is_null())
+                .map(|(_, value)| *value)
         };
         let [verdict, contract, followup] =
             ["verdict", "contractdisposition", "followupreviewrecommended"].map(|name| named(name).next());
@@ -70,7 +71,7 @@ impl Payload {
                 if self.findings.len() == FINDINGS_MAX {
                     return Err("it has more than 5,000 findings".to_owned());
                 }
-                self.findings.push(Raised::read(item)?);
+                self.findings.push(RawFinding::read(item)?);
             }
         }
         Ok(())
@@ -81,8 +82,16 @@ impl Payload {
     }
 
     pub fn expansion(&self) -> Option<&str> {
-        self.contract.as_deref().filter(|contract| essence(contract).ends_with("expansion"))
+        self.contract.as_deref().filter(|contract| alphanumeric_key(contract).ends_with("expansion"))
     }
+}
+
+/// Whether a findings block is one of the examples in `prompts/answer`.
+fn is_example(block: &str) -> bool {
+    block.len() < 1000
+        && ["onelinethatnamesthedefect", "whatyouchangedorwhy"]
+            .iter()
+            .any(|mark| alphanumeric_key(block).contains(mark))
 }
 
 fn unreadable(why: String) -> Unusable {

@@ -6,8 +6,6 @@ use super::echoes::{Echoes, is_quotation, lead};
 use super::fenced;
 use super::punctuation::{any_of, narrowed};
 
-pub use super::echoes::essence;
-
 /// A real block is a few lines. The cap keeps a stray `<!--` from swallowing the reply.
 const BLOCK_BYTES_MAX: usize = 4096;
 /// Smart punctuation makes one long dash of two hyphens.

@@ -103,7 +103,7 @@ impl Harness {
     /// Where a plan stands. Quicker than [`Goal::Status`], which also checks the history against
     /// the snapshots in git.
     pub fn status(&self, plan: Option<&str>) -> Result<Outcome> {
-        Session::open(&self.project, plan, Purpose::Glance)?.run(Goal::Status, &mut |_| {})
+        Session::open(&self.project, plan, Purpose::ReadOnly)?.run(Goal::Status, &mut |_| {})
     }
 
     /// Finds the plan or errand that has the hold, unless a plan is named, and resumes it.

@@ -48,7 +48,7 @@ impl Harness {
         }
         let stored = self.plans()?;
         let exactly =
-            |id: &String| locate::plan(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance);
+            |id: &String| locate::plan(&self.project, locate::exact_name(&self.project, id)?, Purpose::ReadOnly);
         let mut plans = stored.iter().map(exactly).collect::<Result<Vec<_>>>()?;
         if let Ok(repository) = self.project.repository_with_commit() {
             // Git may remember a plan that the store has lost.

@@ -29,12 +29,13 @@ impl Harness {
 
     /// Where this very plan stands by its history alone, whatever is checked out.
     pub fn summary(&self, id: &str) -> Result<Outcome> {
-        self.summarise(locate::exact_name(&self.project, id)?, Purpose::Glance)
+        self.summarise(locate::exact_name(&self.project, id)?, Purpose::ReadOnly)
     }
 
     /// [`Harness::journal_of`] and [`Harness::summary`], from one reading of the history.
     pub fn journal_and_summary(&self, id: &str) -> Result<(Journal, Result<Outcome>)> {
-        let mut session = Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance)?;
+        let mut session =
+            Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::ReadOnly)?;
         Ok((journal_in(&session)?, summary_of(&mut session)))
     }
 
@@ -45,19 +46,19 @@ impl Harness {
     /// The plan's id and its events. For a damaged plan, the events before the damage come with
     /// the error.
     pub fn journal(&self, plan: Option<&str>) -> Result<Journal> {
-        journal_in(&Session::open(&self.project, plan, Purpose::Glance)?)
+        journal_in(&Session::open(&self.project, plan, Purpose::ReadOnly)?)
     }
 
     /// As [`Harness::journal`], for this very plan even if it has a successor.
     pub fn journal_of(&self, id: &str) -> Result<Journal> {
-        journal_in(&Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance)?)
+        journal_in(&Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::ReadOnly)?)
     }
 
     /// A plan's rows and their provenance, for a host that loads the component itself. They hold
     /// the ids of holds, so an agent's shell is refused.
     pub fn stored(&self, plan: Option<&str>) -> Result<(String, Stored)> {
         self.project.require_person()?;
-        let id = locate::plan(&self.project, locate::plan_name(&self.project, plan)?, Purpose::Glance)?.id;
+        let id = locate::plan(&self.project, locate::plan_name(&self.project, plan)?, Purpose::ReadOnly)?.id;
         locate::read_unlocked(&self.project, &id).map(|stored| (id, stored))
     }
 
@@ -107,7 +108,7 @@ impl Harness {
     fn recorded_items(&self) -> Result<Vec<ArchiveItem>> {
         let of_plan = |id: &String| {
             Ok::<_, Error>(
-                Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::Glance)?
+                Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::ReadOnly)?
                     .plan
                     .archived()??,
             )

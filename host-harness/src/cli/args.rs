@@ -48,6 +48,9 @@ pub struct Global {
     /// Print one JSON object; progress goes to standard error
     #[arg(long, global = true)]
     pub json: bool,
+    /// Log each git command, process and write of the history to standard error
+    #[arg(long, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]

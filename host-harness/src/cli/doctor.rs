@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::args::Global;
 use crate::problem::Problem;
-use crate::terminal::{self, inert, inert_lines, out};
+use crate::terminal::{self, escape, escape_lines, out};
 use crate::{Done, operate};
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(10);
@@ -116,23 +116,23 @@ pub fn examine(global: &Global) -> Done {
         };
         out(format!(
             "  {name:<9} {}{remark} at {}",
-            inert(version.as_deref().unwrap_or("unknown version")),
-            inert(path.display())
+            escape(version.as_deref().unwrap_or("unknown version")),
+            escape(path.display())
         ));
     }
     let source = harness
         .config_path()
         .map_or("the defaults; there is no .review-budget.toml".to_owned(), |path| path.display().to_string());
-    out(format!("\n{} from {}", style("Configuration").bold(), inert(source)));
-    out(inert_lines(&toml::to_string(&settings).unwrap_or_default(), "  "));
+    out(format!("\n{} from {}", style("Configuration").bold(), escape(source)));
+    out(escape_lines(&toml::to_string(&settings).unwrap_or_default(), "  "));
     if let Some(problem) = &readiness {
-        out(format!("{} {}\n  {} {}", style("✗").red(), inert(&problem.message), style("hint:").cyan(), problem.hint));
+        out(format!("{} {}\n  {} {}", style("✗").red(), escape(&problem.message), style("hint:").cyan(), problem.hint));
     }
     out(format!(
         "\n{} of {}, in {}",
         style("State").bold(),
-        inert(harness.project_root().display()),
-        inert(harness.database_location().unwrap_or_else(|| harness.state_folder().display().to_string()))
+        escape(harness.project_root().display()),
+        escape(harness.database_location().unwrap_or_else(|| harness.state_folder().display().to_string()))
     ));
     out(operate::describe(&checked));
     Ok((!is_sound).into())

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::args::Export;
 use crate::summary::meaning;
-use crate::terminal::{self, inert};
+use crate::terminal::{self, escape};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -68,7 +68,7 @@ fn sarif(findings: &[&Finding]) -> Value {
 }
 
 fn annotation(finding: &Finding) -> String {
-    let data = |text: &str| text.lines().map(|line| inert(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A");
+    let data = |text: &str| text.lines().map(|line| escape(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut properties = vec![format!(
         "title={}",
@@ -118,9 +118,9 @@ fn markdown(outcome: &Outcome) -> String {
 
 /// Code is the one place in Markdown where nothing is markup, a link or a mention.
 fn span(text: &str) -> String {
-    format!("`{}`", inert(text).replace('`', "'"))
+    format!("`{}`", escape(text).replace('`', "'"))
 }
 
 fn block(text: &str) -> String {
-    terminal::inert_lines(text, "    ")
+    terminal::escape_lines(text, "    ")
 }

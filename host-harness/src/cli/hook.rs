@@ -102,7 +102,9 @@ fn on_stop(harness: &Harness, conversation: String, input: Input) -> Result<Opti
         AfterStop::Nothing => None,
         AfterStop::PutOff(why) => Some(notice(format!("review-budget: {why}"))),
         AfterStop::Tell(outcome) => Some(notice(news(&outcome))),
-        AfterStop::SendBack(prompt) => Some(json!({"decision": "block", "reason": terminal::inert_lines(&prompt, "")})),
+        AfterStop::SendBack(prompt) => {
+            Some(json!({"decision": "block", "reason": terminal::escape_lines(&prompt, "")}))
+        }
     })
 }
 
@@ -120,5 +122,5 @@ fn news(outcome: &Outcome) -> String {
 
 /// For the person, and not the model.
 fn notice(message: String) -> Value {
-    json!({"systemMessage": terminal::inert(message)})
+    json!({"systemMessage": terminal::escape(message)})
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::args::{Global, HookAgent};
 use crate::problem::Problem;
-use crate::terminal::{self, inert, out, quoted};
+use crate::terminal::{self, escape, out, quoted};
 use crate::{Done, own_path};
 
 /// Events, with their timeouts in seconds. A Stop hook that times out lets the agent stop unreviewed,
@@ -59,7 +59,7 @@ pub fn hook(global: &Global, agent: HookAgent, for_user: bool) -> Done {
     if global.json {
         terminal::json(&json!({"status": "OK", "files": paths, "notes": notes}));
     } else {
-        out(format!("The hook is in {}.\n\n{}", inert(paths.join(" and ")), notes.join("\n")));
+        out(format!("The hook is in {}.\n\n{}", escape(paths.join(" and ")), notes.join("\n")));
     }
     Ok(0)
 }

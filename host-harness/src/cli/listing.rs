@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::args::{Findings, Global, Log};
 use crate::problem::Problem;
-use crate::terminal::{self, counted, inert, inert_lines, out};
+use crate::terminal::{self, counted, escape, escape_lines, out};
 use crate::{Done, export, summary};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -36,9 +36,9 @@ pub fn plans(global: &Global) -> Done {
                 .iter()
                 .map(|gate| format!("{} {}/{}", gate.gate.word(), gate.reviews, gate.reviews_max))
                 .collect();
-            format!("{:width$}  {:<16} {}", inert(plan), terminal::status(outcome.status), gates.join(", "))
+            format!("{:width$}  {:<16} {}", escape(plan), terminal::status(outcome.status), gates.join(", "))
         }
-        Err(error) => format!("{:width$}  {:<16} {}", inert(plan), terminal::status(Status::Error), inert(error)),
+        Err(error) => format!("{:width$}  {:<16} {}", escape(plan), terminal::status(Status::Error), escape(error)),
     };
     out(if plans.is_empty() {
         "This project has no plan yet.".to_owned()
@@ -105,25 +105,25 @@ pub fn findings(global: &Global, findings: &Findings) -> Done {
 }
 
 fn describe_entry(entry: &Entry, in_full: bool) -> String {
-    let place = entry.location.as_ref().map(|place| format!("{} ", style(inert(place)).cyan())).unwrap_or_default();
+    let place = entry.location.as_ref().map(|place| format!("{} ", style(escape(place)).cyan())).unwrap_or_default();
     let origin: Vec<_> = [&entry.plan, &entry.gate]
         .into_iter()
         .flatten()
         .map(String::as_str)
         .chain((!entry.open).then_some("resolved"))
         .collect();
-    let origin = if origin.is_empty() { String::new() } else { format!(" ({})", inert(origin.join(", "))) };
+    let origin = if origin.is_empty() { String::new() } else { format!(" ({})", escape(origin.join(", "))) };
     let severity = entry.severity.map(Word::word).unwrap_or_default();
     let mut text = format!(
         "{:<16} {severity:<8} {place}{}{}",
-        style(inert(&entry.id)).bold(),
-        inert(&entry.title),
+        style(escape(&entry.id)).bold(),
+        escape(&entry.title),
         style(origin).dim()
     );
     if in_full {
         let answer =
             entry.answer.as_ref().map(|answer| format!("\n\nThe corrector's answer: {answer}")).unwrap_or_default();
-        text += &format!("\n\n{}", inert_lines(&format!("{}{answer}", entry.detail), "  "));
+        text += &format!("\n\n{}", escape_lines(&format!("{}{answer}", entry.detail), "  "));
     }
     text
 }
@@ -173,13 +173,13 @@ fn describe_event(event: &Event) -> String {
     let place =
         [event.gate.map(Word::word), event.step.map(Word::word)].into_iter().flatten().collect::<Vec<_>>().join(" ");
     let attempt = event.attempt.as_ref().map(|token| format!(" [{token:.8}]")).unwrap_or_default();
-    let time = format!("{:.19}", inert(&event.time).replace('T', " "));
+    let time = format!("{:.19}", escape(&event.time).replace('T', " "));
     format!(
         "{} {place:<23} {:<17} {}{}",
         style(time).dim(),
         style(event.kind.word()).bold(),
-        inert(&event.summary),
-        style(inert(attempt)).dim()
+        escape(&event.summary),
+        style(escape(attempt)).dim()
     )
 }
 
@@ -210,7 +210,7 @@ fn attempt(global: &Global, harness: &Harness, plan: Option<&str>, token: &str) 
     }
     for (name, text) in [("prompt", &log.prompt), ("standard output", &log.stdout), ("standard error", &log.stderr)] {
         out(style(format!("── {name} of {} ──", log.token)).bold());
-        out(if text.is_empty() { "(nothing)".to_owned() } else { inert_lines(text, "") });
+        out(if text.is_empty() { "(nothing)".to_owned() } else { escape_lines(text, "") });
     }
     Ok(0)
 }

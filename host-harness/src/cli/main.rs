@@ -68,6 +68,10 @@ fn main() -> ExitCode {
 }
 
 fn perform(global: &Global, command: Command) -> Done {
+    if global.verbose {
+        let log = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(io::stderr);
+        log.with_timer(tracing_subscriber::fmt::time::uptime()).with_level(false).init();
+    }
     match command {
         Command::Run(run) => plans::run(global, run),
         Command::Demo { keep } => demo::run(global, keep),

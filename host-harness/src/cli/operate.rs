@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::Done;
 use crate::args::{self, Global};
 use crate::problem::Problem;
-use crate::terminal::{self, counted, inert, out};
+use crate::terminal::{self, counted, escape, out};
 
 pub fn verify(global: &Global, plan: Option<&str>) -> Done {
     let checked = global.harness()?.verify(plan)?;
@@ -40,8 +40,8 @@ pub fn describe(checked: &[Checked]) -> String {
             lines.push(format!(
                 "{} {}: {}\n  {} {}",
                 style("✗").red(),
-                inert(plan),
-                inert(problem.message),
+                escape(plan),
+                escape(problem.message),
                 style("hint:").cyan(),
                 problem.hint
             ));
@@ -57,7 +57,7 @@ type Tool = fn(&Harness, Option<&str>, bool) -> review_budget::Result<Repair>;
 pub fn repair(global: &Global, repair: &args::Repair, tool: Tool) -> Done {
     let (harness, plan) = (global.harness()?, repair.plan.plan.as_deref());
     let mut steps = tool(&harness, plan, false)?.steps;
-    let list = |steps: &[String]| steps.iter().map(|step| format!("- {}", inert(step))).collect::<Vec<_>>().join("\n");
+    let list = |steps: &[String]| steps.iter().map(|step| format!("- {}", escape(step))).collect::<Vec<_>>().join("\n");
     let mut applies = !repair.dry_run && !steps.is_empty();
     if applies && !repair.confirm && terminal::can_ask() {
         terminal::err(format!("This will:\n{}", list(&steps)));

@@ -36,8 +36,8 @@ fn watch(
             let text = harness.config_text().unwrap_or_else(|| "(It is deleted, so the defaults apply.)".to_owned());
             terminal::err(format!(
                 "Careful: {}.\n\n{}\n",
-                terminal::inert(&refusal.message),
-                terminal::inert_lines(&text, "    ")
+                terminal::escape(&refusal.message),
+                terminal::escape_lines(&text, "    ")
             ));
             if !confirm(harness, "Use this configuration? You will not be asked again for the same text.") {
                 return Err(Error::Refused(refusal).into());
@@ -172,8 +172,8 @@ fn finish(summary: &Summary, outcome: &Outcome) -> u8 {
         json["status"] = "COMPLETED".into();
         terminal::json(&json);
     } else {
-        outcome.notes.iter().for_each(|note| terminal::err(terminal::inert(note)));
-        terminal::out(terminal::inert_lines(reply, ""));
+        outcome.notes.iter().for_each(|note| terminal::err(terminal::escape(note)));
+        terminal::out(terminal::escape_lines(reply, ""));
     }
     0
 }

@@ -7,7 +7,7 @@ use review_budget::wit::{Caller, ErrorCode};
 use review_budget::{Error, Options, StoreError};
 use serde_json::{Value, json};
 
-use crate::terminal::{self, inert};
+use crate::terminal::{self, escape};
 
 const FAILED: u8 = 1;
 const USAGE: u8 = 2;
@@ -151,9 +151,9 @@ impl Problem {
             terminal::err(format!(
                 "{} {}",
                 style(format!("{}:", status.to_lowercase())).for_stderr().red().bold(),
-                inert(&self.message)
+                escape(&self.message)
             ));
-            terminal::err(format!("{} {}", style("hint:").for_stderr().cyan().bold(), inert(&self.hint)));
+            terminal::err(format!("{} {}", style("hint:").for_stderr().cyan().bold(), escape(&self.hint)));
         }
         self.exit
     }

@@ -7,7 +7,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use review_budget::wit::{Event, EventKind, Forecast, Job, Role};
 use review_budget::{Progress, Word};
 
-use crate::terminal::{self, counted, inert};
+use crate::terminal::{self, counted, escape};
 
 pub struct Display {
     /// `None` without a terminal.
@@ -34,7 +34,7 @@ impl Display {
                 self.spinners
                     .iter()
                     .filter(|(running, _)| running == token)
-                    .for_each(|(_, spinner)| spinner.set_message(inert(text)));
+                    .for_each(|(_, spinner)| spinner.set_message(escape(text)));
             }
             Progress::Ended { token } => self
                 .spinners
@@ -46,7 +46,7 @@ impl Display {
             )),
             Progress::Queued => self.line("… waiting for another plan's dispatch in this worktree"),
             Progress::Warning(warning) => {
-                self.line(&format!("{} {}", styled().yellow().apply_to("warning:"), inert(warning)))
+                self.line(&format!("{} {}", styled().yellow().apply_to("warning:"), escape(warning)))
             }
         }
     }
@@ -60,7 +60,7 @@ impl Display {
 
     fn start(&mut self, job: &Job) {
         let who = if job.role == Role::Verifier {
-            inert(job.command.last().map_or("", String::as_str))
+            escape(job.command.last().map_or("", String::as_str))
         } else {
             job.provider.clone()
         };
@@ -89,7 +89,7 @@ impl Display {
             event.elapsed_ms.map(terminal::duration).into_iter().chain(event.usage.and_then(terminal::cost)).collect();
         let cost = if cost.is_empty() { String::new() } else { format!(" ({})", cost.join(", ")) };
         let place = place(event.gate.map(Word::word), event.step.map(Word::word));
-        self.line(&format!("{mark} {place}{}{}", inert(&event.summary), styled().dim().apply_to(cost)));
+        self.line(&format!("{mark} {place}{}{}", escape(&event.summary), styled().dim().apply_to(cost)));
     }
 }
 
@@ -105,7 +105,7 @@ fn place(gate: Option<String>, step: Option<String>) -> String {
 
 fn describe(forecast: &Forecast) -> String {
     let row =
-        |name: &str, text: String| format!("{} {}\n", styled().bold().apply_to(format!("{name:<8}")), inert(text));
+        |name: &str, text: String| format!("{} {}\n", styled().bold().apply_to(format!("{name:<8}")), escape(text));
     let base = forecast
         .base
         .first()

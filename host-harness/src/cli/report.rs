@@ -14,7 +14,7 @@ use self::timeline::timeline;
 use crate::Done;
 use crate::args::Global;
 use crate::summary::{meaning, unseen};
-use crate::terminal::{self, counted, duration, inert, inert_lines};
+use crate::terminal::{self, counted, duration, escape, escape_lines};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
@@ -49,7 +49,7 @@ pub fn write(global: &Global, plan: Option<&str>, output: Option<PathBuf>) -> Do
     if global.json {
         terminal::json(&json!({"status": "OK", "output": path.to_string_lossy(), "plans": plans.len()}));
     } else {
-        terminal::out(format!("Wrote a report of {} to {}", counted(plans.len(), "plan"), inert(path.display())));
+        terminal::out(format!("Wrote a report of {} to {}", counted(plans.len(), "plan"), escape(path.display())));
     }
     Ok(0)
 }
@@ -64,11 +64,11 @@ fn page(project: &str, plans: &[Plan]) -> Markup {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
-                title { "Reviews of " (inert(project)) }
+                title { "Reviews of " (escape(project)) }
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             body {
-                header { p.brand { "review-budget" } h1 { (inert(project)) } }
+                header { p.brand { "review-budget" } h1 { (escape(project)) } }
                 @if plans.is_empty() { p { "This project has no plan yet." } }
                 @if plans.len() > 1 { (overview(plans)) }
                 @for (journal, outcome) in plans { (plan(journal, outcome)) }
@@ -117,10 +117,10 @@ fn plan(journal: &Journal, outcome: &Result<Outcome, Error>) -> Markup {
         section.plan id=(journal.plan) {
             h2 { (journal.plan) " " (badge(status_of(outcome))) }
             @match outcome {
-                Err(error) => p.notice { (inert(error)) },
+                Err(error) => p.notice { (escape(error)) },
                 Ok(outcome) => {
                     p.meaning { (meaning(outcome.status)) }
-                    @if let Some(unseen) = unseen(outcome) { p.notice { (inert(unseen)) } }
+                    @if let Some(unseen) = unseen(outcome) { p.notice { (escape(unseen)) } }
                     dl.totals {
                         div { dt { "Agent runs" } dd { (count(&[EventKind::AttemptStarted, EventKind::LaneStarted])) } }
                         div { dt { "Failed, at no cost in rounds" } dd { (count(&[EventKind::AttemptFailed, EventKind::LaneFailed])) } }
@@ -156,7 +156,7 @@ fn gate(report: &GateReport, events: &[Event], findings: &[Finding]) -> Markup {
                     (budget(report))
                 }
             }
-            @if let Some(error) = &report.error { p.notice { (inert(&error.message)) } }
+            @if let Some(error) = &report.error { p.notice { (escape(&error.message)) } }
             @if !events.is_empty() { (timeline(&events)) }
             @for one in findings { (finding(one, stories.get(one.id.as_str()).map_or(&[][..], Vec::as_slice))) }
         }
@@ -202,16 +202,16 @@ fn finding(finding: &Finding, story: &[String]) -> Markup {
             h4 {
                 span.id { (finding.id) }
                 span.severity.(finding.severity.word()) { (finding.severity.word()) }
-                span.title { (inert(&finding.title)) }
+                span.title { (escape(&finding.title)) }
                 span.state { (finding.state.word()) }
             }
             p.where {
-                @if let Some(place) = terminal::place(finding.file.as_ref(), finding.line) { code { (inert(place)) } " · " }
+                @if let Some(place) = terminal::place(finding.file.as_ref(), finding.line) { code { (escape(place)) } " · " }
                 "from " (finding.source)
                 @if let Some(id) = &finding.archive_id { " · " code { (id) } }
             }
-            @if !finding.detail.is_empty() { p.detail { (inert_lines(&finding.detail, "")) } }
-            @if let Some(answer) = &finding.answer { blockquote { b { @if finding.disputed { "Disputed: " } @else { "Answer: " } } (inert_lines(answer, "")) } }
+            @if !finding.detail.is_empty() { p.detail { (escape_lines(&finding.detail, "")) } }
+            @if let Some(answer) = &finding.answer { blockquote { b { @if finding.disputed { "Disputed: " } @else { "Answer: " } } (escape_lines(answer, "")) } }
             ol.story { @for step in story { li { (step) } } }
         }
     }

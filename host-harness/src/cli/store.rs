@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::args::{Global, PlanArg, Repair, StoreAction};
 use crate::problem::Problem;
-use crate::terminal::{self, inert, out};
+use crate::terminal::{self, escape, out};
 use crate::{Done, operate};
 
 pub fn manage(global: &Global, action: StoreAction) -> Done {
@@ -24,7 +24,7 @@ pub fn manage(global: &Global, action: StoreAction) -> Done {
 
 fn initialise(global: &Global, address: &Address) -> Done {
     let Upgrade { from, to } = address.initialise()?;
-    let shown = inert(address);
+    let shown = escape(address);
     match from {
         _ if global.json => terminal::json(
             &json!({"status": "OK", "store": address.to_string(), "schema_version": to, "changed": from != to}),

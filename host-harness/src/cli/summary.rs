@@ -6,7 +6,7 @@ use review_budget::{Harness, Word, view};
 
 use crate::args::Global;
 use crate::problem::Problem;
-use crate::terminal::{self, counted, inert, inert_lines, out, quoted};
+use crate::terminal::{self, counted, escape, escape_lines, out, quoted};
 
 /// A linter can raise thousands. `findings` and `--json` have them all.
 const FINDINGS_SHOWN: usize = 30;
@@ -76,7 +76,7 @@ impl Summary<'_> {
                 out(format!(
                     "\n{} {}",
                     style("Next:").bold(),
-                    steps.iter().map(inert).collect::<Vec<_>>().join("\n      ")
+                    steps.iter().map(escape).collect::<Vec<_>>().join("\n      ")
                 ));
             }
         }
@@ -95,7 +95,7 @@ impl Summary<'_> {
             out(format!("\n{}", describe_hold(hold)));
         }
         let spent = terminal::usage(outcome.usage).map(|usage| format!("Used so far: {usage}."));
-        let notes: Vec<_> = unseen(outcome).iter().chain(&outcome.notes).chain(&spent).map(inert).collect();
+        let notes: Vec<_> = unseen(outcome).iter().chain(&outcome.notes).chain(&spent).map(escape).collect();
         if !notes.is_empty() {
             out(format!("\n{}", notes.join("\n")));
         }
@@ -178,9 +178,9 @@ impl Summary<'_> {
 }
 
 pub fn describe_hold(hold: &Hold) -> String {
-    let mut lines = vec![format!("{} {}", style(hold.kind.shout()).yellow().bold(), inert(&hold.reason))];
+    let mut lines = vec![format!("{} {}", style(hold.kind.shout()).yellow().bold(), escape(&hold.reason))];
     lines.extend(hold.reset_at.map(|at| format!("The limit lifts at {}.", terminal::local_time(at))));
-    lines.extend(hold.paths.iter().map(|path| format!("  changed: {}", inert(path))));
+    lines.extend(hold.paths.iter().map(|path| format!("  changed: {}", escape(path))));
     lines.join("\n")
 }
 
@@ -191,10 +191,10 @@ fn gate(gate: &GateReport) {
     let spent = format!("{reviews}/{reviews_max} reviews, {corrections}/{corrections_max} corrections{next}{outdated}");
     out(format!("  {:<12} {:<16} {spent}", gate.gate.word(), terminal::status(gate.status)));
     for (provider, reason) in &gate.degraded {
-        out(format!("    {} {provider} gave no second opinion: {}", style("DEGRADED_FAILED").yellow(), inert(reason)));
+        out(format!("    {} {provider} gave no second opinion: {}", style("DEGRADED_FAILED").yellow(), escape(reason)));
     }
     if let Some(problem) = gate.error.as_ref().map(|error| Problem::of(&error.clone().into())) {
-        out(format!("    {}\n    {} {}", inert(problem.message), style("hint:").cyan(), problem.hint));
+        out(format!("    {}\n    {} {}", escape(problem.message), style("hint:").cyan(), problem.hint));
     }
 }
 
@@ -215,14 +215,14 @@ fn findings(all: &[Finding]) {
     for finding in ordered.iter().take(FINDINGS_SHOWN) {
         let id = if spans_gates { format!("{:<11} {}", finding.gate.word(), finding.id) } else { finding.id.clone() };
         let place = terminal::place(finding.file.as_ref(), finding.line)
-            .map(|place| format!("{} ", style(inert(place)).cyan()))
+            .map(|place| format!("{} ", style(escape(place)).cyan()))
             .unwrap_or_default();
         out(format!(
             "  {:<4} {:<9} {:<8} {place}{}",
             id,
             finding.state.word(),
             terminal::severity(finding.severity),
-            inert(&finding.title)
+            escape(&finding.title)
         ));
         if rank(finding.state) < 3 && finding.detail != finding.title {
             let detail: Vec<_> = finding
@@ -232,7 +232,7 @@ fn findings(all: &[Finding]) {
                 .map(|line| console::truncate_str(line, 400, "…"))
                 .collect();
             if !detail.is_empty() {
-                out(style(inert_lines(&detail.join("\n"), "       ")).dim());
+                out(style(escape_lines(&detail.join("\n"), "       ")).dim());
             }
         }
     }

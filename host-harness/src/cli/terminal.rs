@@ -61,7 +61,7 @@ fn is_unsafe(c: char) -> bool {
 }
 
 /// One line that can neither drive a terminal nor be a command to a CI runner.
-pub fn inert(text: impl Display) -> String {
+pub fn escape(text: impl Display) -> String {
     let mut line = String::new();
     for c in text.to_string().chars() {
         match c {
@@ -75,8 +75,8 @@ pub fn inert(text: impl Display) -> String {
     if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
 }
 
-pub fn inert_lines(text: &str, indent: &str) -> String {
-    text.lines().map(|line| format!("{indent}{}", inert(line))).collect::<Vec<_>>().join("\n")
+pub fn escape_lines(text: &str, indent: &str) -> String {
+    text.lines().map(|line| format!("{indent}{}", escape(line))).collect::<Vec<_>>().join("\n")
 }
 
 pub fn can_ask() -> bool {

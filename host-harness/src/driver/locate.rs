@@ -17,7 +17,7 @@ pub struct Located {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// Reads only, and asks git nothing while the store has the plan.
-    Glance,
+    ReadOnly,
     /// Reads only, and checks the history against git's snapshots.
     Check,
     /// Takes the latest plan of the succession in place of an earlier one.
@@ -40,9 +40,9 @@ pub fn exact_name(project: &Project, id: &str) -> Result<PlanName> {
 }
 
 pub fn plan(project: &Project, PlanName { first, place: named }: PlanName, purpose: Purpose) -> Result<Located> {
-    let is_glance = purpose == Purpose::Glance && project.store().has(&first)?;
+    let skips_git = purpose == Purpose::ReadOnly && project.store().has(&first)?;
     let pins = match project.repository_with_commit() {
-        Ok(repository) if !is_glance => git::pins::of_plan(repository, &first)?,
+        Ok(repository) if !skips_git => git::pins::of_plan(repository, &first)?,
         _ => Vec::new(),
     };
     let latest = || {

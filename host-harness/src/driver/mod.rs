@@ -192,6 +192,7 @@ impl<'h> Session<'h> {
         if append.plan != self.located.id {
             (self.located.id, self.located.place) = (append.plan.clone(), self.located.place + 1);
         }
+        tracing::debug!(plan = append.plan, rows = append.head.rows, "stored");
         self.head = Some(append.head.clone());
         Ok(())
     }
@@ -200,6 +201,7 @@ impl<'h> Session<'h> {
         let project = self.project;
         let repository = || project.repository_with_commit();
         let done = |()| Reply::Done;
+        let _action = tracing::debug_span!("action", name = name_of(&action)).entered();
         // For actions whose failure the component has an answer to.
         let told = |result: Result<Reply>| result.unwrap_or_else(|error| Reply::Failed(error.to_string()));
         Ok(match action {
@@ -290,5 +292,32 @@ impl<'h> Session<'h> {
         };
         self.tree_lock = Some(Lock::acquire(&repository.lock_path(), keeps_waiting)?.ok_or(Error::Interrupted)?);
         Ok(())
+    }
+}
+
+/// An action's fields may hold a prompt or a file, which no log should.
+fn name_of(action: &Action) -> &'static str {
+    match action {
+        Action::Proceed => "proceed",
+        Action::Finish(_) => "finish",
+        Action::Prepare(_) => "prepare",
+        Action::Start(_) => "start",
+        Action::Wait(_) => "wait",
+        Action::Inspect(_) => "inspect",
+        Action::Archive(_) => "archive",
+        Action::Audit => "audit",
+        Action::Read(_) => "read",
+        Action::Write(_) => "write",
+        Action::Snapshot(_) => "snapshot",
+        Action::Compare(_) => "compare",
+        Action::Diff(_) => "diff",
+        Action::Branches => "branches",
+        Action::Resolve(_) => "resolve",
+        Action::MergeBase(_) => "merge-base",
+        Action::Apply(_) => "apply",
+        Action::Discard(_) => "discard",
+        Action::Keep(_) => "keep",
+        Action::Commit(_) => "commit",
+        Action::Restore(_) => "restore",
     }
 }

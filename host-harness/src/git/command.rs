@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use crate::error::{Error, IoContext, Result};
 use crate::sys::os::memory_file;
@@ -122,6 +123,7 @@ impl Git {
 
     fn spawn<T>(self, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Result<Output<T>> {
         let Self { mut command, name, input } = self;
+        let started = Instant::now();
         let run = || {
             // Files on the other two sides mean that no pipe can fill up, and so no thread.
             let mut stderr = memory_file(&[])?;
@@ -134,6 +136,8 @@ impl Git {
             let pipe = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
             let stdout = read(&mut BufReader::new(pipe));
             let succeeded = child.wait()?.success();
+            let arguments = command.get_args().skip_while(|word| *word != name.as_str());
+            tracing::debug!(arguments = ?arguments.collect::<Vec<_>>(), succeeded, elapsed = ?started.elapsed(), "git");
             stderr.rewind()?;
             let stderr = String::from_utf8_lossy(&crate::sys::durable::read_all(stderr)?).into_owned();
             Ok(Output { name, stdout: stdout?, stderr, succeeded })

@@ -3,7 +3,7 @@
 mod spool;
 mod supervisor;
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -86,7 +86,7 @@ impl<'a> Jobs<'a> {
             .arg(self.folder(token).0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null());
+            .stderr(Stdio::piped());
         for variable in &self.hidden {
             command.env_remove(variable);
         }
@@ -102,13 +102,14 @@ impl<'a> Jobs<'a> {
         let group = match messages.next() {
             Some(Message::Started(group)) => Pid::from_raw(group),
             first => {
-                let _ = supervisor.wait();
+                let why = last_words(&mut supervisor);
                 return Reply::LaunchFailed(match first {
                     Some(Message::LaunchFailed(reason, passes)) => (reason, passes),
-                    _ => ("its supervisor ended early; is the disk full?".to_owned(), true),
+                    _ => (format!("its supervisor ended early: {why}"), true),
                 });
             }
         };
+        tracing::debug!(token, supervisor = supervisor.id(), group = group.map(Pid::as_raw_pid), "started");
         let (sender, name) = (self.messages.0.clone(), token.to_owned());
         thread::spawn(move || {
             messages.map(Some).chain([None]).try_for_each(|message| sender.send((name.clone(), message)))
@@ -144,7 +145,7 @@ impl<'a> Jobs<'a> {
                     continue;
                 }
                 Some(Message::Ended(ending)) => *ending,
-                _ => self.after_supervisor_died(&self.running[index])?,
+                _ => self.after_supervisor_died(index)?,
             };
             let mut ended = self.running.remove(index);
             // It has only its exit left, which nobody should wait for.
@@ -154,6 +155,7 @@ impl<'a> Jobs<'a> {
     }
 
     fn ended(&self, token: String, mut ending: Ending) -> Result<Reply> {
+        tracing::debug!(token, class = ?ending.class, exit_code = ending.exit_code, ending.elapsed_ms, "ended");
         let reply = ending.reply.clone();
         if self.policy.mask_own_secrets(&mut ending.reply)? {
             ending.unmasked.get_or_insert(Unmasked { reply, secrets: Vec::new() });
@@ -163,16 +165,18 @@ impl<'a> Jobs<'a> {
         Ok(Reply::Ended((token, ending)))
     }
 
-    fn after_supervisor_died(&self, job: &Running) -> Result<Ending> {
+    fn after_supervisor_died(&mut self, index: usize) -> Result<Ending> {
+        let job = &mut self.running[index];
         if let Some(group) = job.group {
             let _ = kill_process_group(group, Signal::KILL);
         }
-        let folder = self.folder(&job.token);
-        if let Some(record) = folder.load::<ExitRecord>(AttemptFolder::EXIT) {
+        let (why, token) = (last_words(&mut job.supervisor), job.token.clone());
+        if let Some(record) = self.folder(&token).load::<ExitRecord>(AttemptFolder::EXIT) {
             return Ok(record.ending);
         }
         let exit = Exit { code: None, signal: Some(Signal::KILL.as_raw()), stop: None, elapsed_ms: 0 };
-        self.policy.transcript("text", Default::default(), false)?.finish(exit, utc_now())
+        let ending = self.policy.transcript("text", Default::default(), false)?.finish(exit, utc_now())?;
+        Ok(Ending { reason: format!("its supervisor died: {why}"), ..ending })
     }
 
     /// What became of a job that an earlier session started.
@@ -197,6 +201,13 @@ impl<'a> Jobs<'a> {
         };
         Ok(if folder.load(AttemptFolder::STARTED).is_some_and(is_gone) { Reply::Dead } else { Reply::Unknown })
     }
+}
+
+/// Waits for a supervisor that has failed, and says why it did.
+fn last_words(supervisor: &mut Child) -> String {
+    let status = supervisor.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+    let said = supervisor.stderr.take().and_then(|pipe| io::read_to_string(pipe).ok()).unwrap_or_default();
+    said.lines().find(|line| !line.is_empty()).map_or(status, |line| line.trim_start_matches("error: ").to_owned())
 }
 
 impl Drop for Jobs<'_> {

@@ -4,8 +4,8 @@ use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 
 use super::files::{Files, HeadRecord, Place, fault, read_pointer, read_regular};
+use super::foreign_streams::ForeignStreamCache;
 use super::pidex_lock::{self, FolderLock};
-use super::siblings::Siblings;
 use super::{Stored, Writer};
 use crate::error::{Error, IoContext, Result};
 use crate::sys::durable::{self, Access};
@@ -21,7 +21,7 @@ pub(super) struct FileWriter<'a> {
     pub stored: Stored,
     pub place: Option<Place>,
     pub head: Option<Head>,
-    siblings: Vec<Siblings<'a>>,
+    siblings: Vec<ForeignStreamCache<'a>>,
     tampered: Vec<String>,
     pub has_unfinished_append: bool,
     has_created: bool,
@@ -31,7 +31,7 @@ impl Drop for FileWriter<'_> {
     /// Readers save nothing, and would each survey the new stream until it is known to be ours.
     fn drop(&mut self) {
         if self.has_created {
-            let _ = Siblings::scan(self.files, &self.files.key).map(Siblings::save);
+            let _ = ForeignStreamCache::scan(self.files, &self.files.key).map(ForeignStreamCache::save);
         }
     }
 }
@@ -90,7 +90,7 @@ impl<'a> FileWriter<'a> {
 
         let mut folders = vec![place.folder.clone(), files.key.clone()];
         folders.dedup();
-        self.siblings = folders.iter().map(|folder| Siblings::scan(files, folder)).collect::<Result<_>>()?;
+        self.siblings = folders.iter().map(|folder| ForeignStreamCache::scan(files, folder)).collect::<Result<_>>()?;
         let split = self.siblings.iter().flat_map(|siblings| siblings.splitting(&self.plan, &place)).collect();
         self.stored.provenance = Provenance {
             pipeline_id: Some(place.pipeline_id.clone()),
@@ -214,7 +214,7 @@ impl Writer for FileWriter<'_> {
             Some(place) => self.extend(&place, append)?,
         }
         // Saved only now, so that a refused call changes no file.
-        self.siblings.drain(..).for_each(Siblings::save);
+        self.siblings.drain(..).for_each(ForeignStreamCache::save);
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::files::{Files, Place, fault, read_pointer, read_regular};
-use super::siblings::Siblings;
+use super::foreign_streams::ForeignStreamCache;
 use crate::error::Result;
 use crate::sys::durable;
 use crate::wit::Candidate;
@@ -33,7 +33,7 @@ impl Files {
             for folder in
                 self.legacy_folders()?.into_iter().filter(|folder| self.is_own_name(folder)).chain([self.key.clone()])
             {
-                for (pipeline_id, project) in Siblings::scan(self, &folder)?.reviewing(plan) {
+                for (pipeline_id, project) in ForeignStreamCache::scan(self, &folder)?.reviewing(plan) {
                     let place = Place { folder: folder.clone(), pointer: plan.to_owned(), pipeline_id };
                     found.push((Candidate { pointed_at: false, ..self.candidate(&place, project, true) }, place));
                 }

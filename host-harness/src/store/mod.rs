@@ -2,10 +2,10 @@
 
 mod file_writer;
 mod files;
+mod foreign_streams;
 mod lookup;
 pub mod pidex_lock;
 pub mod postgres;
-mod siblings;
 
 pub use self::files::Files;
 use crate::error::Result;

@@ -17,7 +17,7 @@ use self::problem::Problem;
 use self::rules::Level;
 use self::run::Run;
 use super::files::shown;
-use super::{FINDINGS_MAX, Finding, Hearing, Report, Unusable, complaint};
+use super::{FINDINGS_MAX, Finding, ReplyParser, Report, Unusable, complaint};
 use crate::text::json::Object;
 use crate::wit::{FindingState, Severity};
 
@@ -27,11 +27,11 @@ const UNPLACED: &str = "No file with this path was found, so nothing shows that 
                         Run the scanner from the project's root, or have it report absolute paths.";
 
 /// The files that the report names.
-pub fn paths(hearing: &Hearing) -> BTreeSet<String> {
+pub fn paths(parser: &ReplyParser) -> BTreeSet<String> {
     let mut paths = BTreeSet::new();
-    let log = Object::parse(&hearing.ending.reply).unwrap_or_default();
+    let log = Object::parse(&parser.ending.reply).unwrap_or_default();
     for run in log.objects("runs") {
-        let run = Run::new(run, &hearing.files);
+        let run = Run::new(run, &parser.files);
         let results = run.results().into_iter().flatten().filter_map(|result| run.problem(&result.object()?));
         let problems = results.chain(run.notifications().map(|notification| notification.problem));
         for place in problems.flat_map(|problem| problem.places) {
@@ -43,31 +43,31 @@ pub fn paths(hearing: &Hearing) -> BTreeSet<String> {
     paths
 }
 
-pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
-    let log = Object::parse(&hearing.ending.reply).ok_or_else(|| no_report(hearing))?;
-    let blamer = Blamer::new(hearing.change, &hearing.files);
+pub fn report(parser: &ReplyParser) -> Result<Report, Unusable> {
+    let log = Object::parse(&parser.ending.reply).ok_or_else(|| no_report(parser))?;
+    let blamer = Blamer::new(parser.change, &parser.files);
     let mut findings = Vec::new();
     let mut has_scanned = false;
-    for run in log.get("runs").items().ok_or_else(|| no_report(hearing))? {
-        let run = Run::new(run.object().ok_or_else(|| no_report(hearing))?, &hearing.files);
-        let in_code = problems_in_code(hearing, &run, &blamer)?;
+    for run in log.get("runs").items().ok_or_else(|| no_report(parser))? {
+        let run = Run::new(run.object().ok_or_else(|| no_report(parser))?, &parser.files);
+        let in_code = problems_in_code(parser, &run, &blamer)?;
         // SARIF leaves the results out when the tool could not scan.
-        let mut results = run.results().ok_or_else(|| no_report(hearing))?.peekable();
+        let mut results = run.results().ok_or_else(|| no_report(parser))?.peekable();
         // A nonzero exit means findings or a crash, so it needs a problem to be believed.
-        has_scanned |= match hearing.ending.exit_code {
+        has_scanned |= match parser.ending.exit_code {
             Some(0) => true,
             Some(1) => results.peek().is_some() || !in_code.is_empty(),
             // Some linters tell their findings by other codes. A crash leaves words on standard error.
-            _ => results.peek().is_some() && hearing.ending.diagnostics.trim().is_empty(),
+            _ => results.peek().is_some() && parser.ending.diagnostics.trim().is_empty(),
         };
         let mut add = |problem: Problem| {
             // One more than the limit is enough to have the report refused.
             if findings.len() <= FINDINGS_MAX {
-                findings.extend(finding(hearing, &problem, &blamer));
+                findings.extend(finding(parser, &problem, &blamer));
             }
         };
         for result in results {
-            if let Some(problem) = run.problem(&result.object().ok_or_else(|| no_report(hearing))?) {
+            if let Some(problem) = run.problem(&result.object().ok_or_else(|| no_report(parser))?) {
                 add(problem);
             }
         }
@@ -76,18 +76,18 @@ pub fn report(hearing: &Hearing) -> Result<Report, Unusable> {
     let mut report = Report { findings, ..Report::default() };
     report.approves = !report.has_active();
     if !has_scanned && report.approves {
-        return Err(no_report(hearing));
+        return Err(no_report(parser));
     }
     Ok(report)
 }
 
 /// The notifications that are about the code. Any that says the scan is incomplete fails it.
-fn problems_in_code(hearing: &Hearing, run: &Run, blamer: &Blamer) -> Result<Vec<Problem>, Unusable> {
+fn problems_in_code(parser: &ReplyParser, run: &Run, blamer: &Blamer) -> Result<Vec<Problem>, Unusable> {
     let (in_code, of_tool): (Vec<_>, Vec<_>) = run.notifications().partition(Notification::is_about_code);
     // ESLint calls a run unsuccessful for a file that it cannot parse, and still lints the others.
     // Its exit code tells that from a crash.
     let has_failed = if in_code.iter().any(|notification| notification.explains_failure(blamer)) {
-        !matches!(hearing.ending.exit_code, Some(0 | 1))
+        !matches!(parser.ending.exit_code, Some(0 | 1))
     } else {
         run.is_unsuccessful()
     };
@@ -100,7 +100,7 @@ fn problems_in_code(hearing: &Hearing, run: &Run, blamer: &Blamer) -> Result<Vec
     let said: Vec<_> =
         causes.into_iter().map(|notification| notification.problem.message).chain(run.exit_remarks()).collect();
     let said = if said.is_empty() {
-        complaint(&hearing.ending.diagnostics)
+        complaint(&parser.ending.diagnostics)
     } else {
         Some(said.join("; ").trim_end_matches(':').to_owned())
     };
@@ -108,23 +108,23 @@ fn problems_in_code(hearing: &Hearing, run: &Run, blamer: &Blamer) -> Result<Vec
     Err(Unusable::Failed(format!("its report says that the scan did not succeed{said}")))
 }
 
-fn finding(hearing: &Hearing, problem: &Problem, blamer: &Blamer) -> Option<Finding> {
+fn finding(parser: &ReplyParser, problem: &Problem, blamer: &Blamer) -> Option<Finding> {
     let (file, line, remark) = match blamer.blame(problem) {
         Blame::Base => return None,
         Blame::Change { file, line } => (file, line, ""),
-        Blame::Unknown(place) => (Some(hearing.files.mask(&place.path)), place.line(), UNPLACED),
+        Blame::Unknown(place) => (Some(parser.files.mask(&place.path)), place.line(), UNPLACED),
     };
     let (severity, state) = match problem.level {
         Level::Error => (Severity::High, FindingState::Active),
         Level::Warning => (Severity::Medium, FindingState::Active),
         Level::Note => (Severity::Low, FindingState::Archived),
     };
-    let finding = Finding::new(hearing.gate, hearing.provider, severity, &hearing.files.mask(&problem.title()), remark);
+    let finding = Finding::new(parser.gate, parser.provider, severity, &parser.files.mask(&problem.title()), remark);
     Some(Finding { file: file.as_deref().map(shown), line, state, ..finding })
 }
 
-fn no_report(hearing: &Hearing) -> Unusable {
-    let ending = hearing.ending;
+fn no_report(parser: &ReplyParser) -> Unusable {
+    let ending = parser.ending;
     let is_json = ending.reply.trim_start().starts_with(['{', '[']);
     let said = complaint(&ending.diagnostics).or_else(|| if is_json { None } else { complaint(&ending.reply) });
     match (ending.exit_code, said) {
@@ -135,6 +135,6 @@ fn no_report(hearing: &Hearing) -> Unusable {
             ))
         }
         (code, Some(said)) => Unusable::Failed(format!("it exited with code {}: {said}", code.unwrap_or(-1))),
-        (_, None) => hearing.bad_exit(),
+        (_, None) => parser.bad_exit(),
     }
 }

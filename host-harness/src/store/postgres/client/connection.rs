@@ -46,7 +46,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(address: &Address, interrupt: Arc<AtomicBool>) -> crate::Result<Self> {
+    pub fn new(address: &Address, interrupt: Arc<AtomicBool>) -> crate::error::Result<Self> {
         Ok(Self {
             target: Target::of(address)?,
             address: address.clone(),
@@ -58,7 +58,7 @@ impl Connection {
     }
 
     /// The statement is sent again if its answer is lost, so it must be safe to repeat.
-    pub fn query(&self, statement: &str, parameters: &Parameters) -> crate::Result<Vec<Row>> {
+    pub fn query(&self, statement: &str, parameters: &Parameters) -> crate::error::Result<Vec<Row>> {
         let mut first_failure = None;
         loop {
             let failure = match self.query_once(statement, parameters) {
@@ -99,7 +99,7 @@ impl Connection {
     }
 
     /// Tells other runners that this one is at work. `None` if another has said so.
-    pub fn claim(&self, key: i64) -> crate::Result<Option<Claim<'_>>> {
+    pub fn claim(&self, key: i64) -> crate::error::Result<Option<Claim<'_>>> {
         let is_granted = self.query(TRY_CLAIM, &[(&key, Type::INT8)])?.iter().any(|row| row.get(0));
         Ok(is_granted.then(|| {
             self.claims.borrow_mut().push(key);

@@ -13,7 +13,7 @@ pub const VERSION: u32 = MIGRATIONS.len() as u32;
 /// Runners that all begin with `store init` take turns.
 const TAKE_TURN: &str = "select pg_advisory_lock(hashtext('review_budget.schema'))";
 
-pub fn initialise(address: &Address) -> crate::Result<Upgrade> {
+pub fn initialise(address: &Address) -> crate::error::Result<Upgrade> {
     Link::open(&Target::of(address)?).and_then(|link| migrate(&link)).map_err(|failure| failure.at(address))
 }
 

@@ -42,7 +42,7 @@ struct Stream {
     reviewed: Vec<(String, Gate)>,
 }
 
-pub struct Siblings<'a> {
+pub struct ForeignStreamCache<'a> {
     files: &'a Files,
     folder: String,
     foreign: Foreign,
@@ -50,7 +50,7 @@ pub struct Siblings<'a> {
     ours: Option<BTreeSet<String>>,
 }
 
-impl<'a> Siblings<'a> {
+impl<'a> ForeignStreamCache<'a> {
     pub fn scan(files: &'a Files, folder: &str) -> Result<Self> {
         let mut siblings = Self { files, folder: folder.to_owned(), foreign: Foreign::default(), ours: None };
         let path = files.events().join(folder);

@@ -1,7 +1,9 @@
 //! The end of a channel, in bounded memory.
 
-use crate::reply::BLOCK_MARK;
 use crate::text::printable;
+
+/// The end of a findings block's fence and the start of its tag.
+pub const BLOCK_MARK: &str = "`pidex-review";
 
 /// Enough for the last few lines.
 const LAST_LINES_BYTES: usize = 4096;

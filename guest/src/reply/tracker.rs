@@ -34,12 +34,12 @@ impl Edits {
 }
 
 #[derive(Default)]
-pub struct Book {
+pub struct FindingTracker {
     findings: Vec<Finding>,
     by_id: BTreeMap<String, usize>,
 }
 
-impl Book {
+impl FindingTracker {
     pub fn all(&self) -> &[Finding] {
         &self.findings
     }
@@ -128,7 +128,7 @@ impl Book {
     pub fn left_open(&self, reported: Vec<Finding>, advice: Vec<Finding>) -> Vec<Finding> {
         // What that round put off is in no archive yet, so it goes on as advice.
         let (mut findings, put_off): (Vec<_>, Vec<_>) = reported.into_iter().partition(Finding::is_open);
-        let mut repeated = Places::of(&findings);
+        let mut repeated = FindingMatcher::of(&findings);
         let earlier = self.findings.iter().filter(|finding| finding.unresolved || finding.is_open());
         findings.extend(earlier.filter(|finding| repeated.take(finding).is_none()).map(|finding| Finding {
             state: if finding.unresolved { FindingState::Active } else { finding.state },
@@ -142,7 +142,7 @@ impl Book {
 
     /// These findings may be of an earlier round, so advice can repeat one on another line.
     fn without_review(&self, findings: Vec<Finding>, mut advice: Vec<Finding>, ends_gate: bool) -> Vec<Finding> {
-        let mut places = Places::of(&findings);
+        let mut places = FindingMatcher::of(&findings);
         advice.retain(|finding| places.take(finding).is_none());
         self.after_review(Report { findings, ..Report::default() }, advice, &Edits::Unknown, ends_gate)
     }
@@ -151,7 +151,7 @@ impl Book {
     /// id of an open one that it resembles. An id alone cannot revive a settled finding, since reviewers
     /// number from one in every round.
     fn recognise(&self, raised: &[Finding]) -> Vec<Option<usize>> {
-        let mut places = Places::of(&self.findings);
+        let mut places = FindingMatcher::of(&self.findings);
         let mut known: Vec<_> = raised.iter().map(|finding| places.take(finding)).collect();
         let mut claimed: BTreeSet<_> = known.iter().flatten().copied().collect();
         for (finding, known) in raised.iter().zip(&mut known).filter(|(_, known)| known.is_none()) {
@@ -203,12 +203,12 @@ fn place(finding: &Finding) -> String {
 }
 
 /// Matches findings one to one, since a linter gives many the same title.
-pub struct Places {
+pub struct FindingMatcher {
     /// For each place, the findings there: the open ones last, and of those the first one last.
     stacks: BTreeMap<String, Vec<usize>>,
 }
 
-impl Places {
+impl FindingMatcher {
     pub fn of(findings: &[Finding]) -> Self {
         let (open, settled): (Vec<_>, Vec<_>) =
             findings.iter().enumerate().rev().partition(|(_, finding)| finding.is_open());

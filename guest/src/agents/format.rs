@@ -1,8 +1,7 @@
 //! The kinds of output that can be read.
 
-use super::{Problem, Reading};
-use crate::agents::{self, Agent};
-use crate::wit::EndingClass;
+use super::{ALL, Agent};
+use crate::stream::Stream;
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -13,30 +12,13 @@ pub enum Format {
     ExitCode,
 }
 
-/// How one CLI's events are read.
-pub struct Stream {
-    pub read: fn(&[u8], &mut Reading),
-    /// Sharpens a problem that the stream reported, given the exit code.
-    pub refine: fn(Problem, Option<i32>) -> Problem,
-    /// What an exit code means before the first event.
-    pub startup_class: fn(Option<i32>) -> Option<EndingClass>,
-    /// How much later than the time of day that it states a limit may lift.
-    pub clock_slack_ms: u64,
-}
-
-impl Stream {
-    pub const fn of(read: fn(&[u8], &mut Reading)) -> Self {
-        Self { read, refine: |problem, _| problem, startup_class: |_| None, clock_slack_ms: 0 }
-    }
-}
-
 pub fn formats() -> Vec<String> {
     Format::all().map(|format| format.name().to_owned()).collect()
 }
 
 impl Format {
     fn all() -> impl Iterator<Item = Self> {
-        agents::ALL.into_iter().map(Self::Stream).chain([Self::Text, Self::Sarif, Self::ExitCode])
+        ALL.into_iter().map(Self::Stream).chain([Self::Text, Self::Sarif, Self::ExitCode])
     }
 
     /// Takes any letter case, and `_` for `-`.

@@ -1,9 +1,9 @@
 //! One entry of a findings block, in whatever words the model chose.
 
-use super::echoes::essence;
+use super::echoes::alphanumeric_key;
 use super::punctuation::{any_of, narrowed};
 use super::severity::{known_severity, severity};
-use super::{Answer, Finding, Hearing, PidexFields};
+use super::{Answer, Finding, PidexFields, ReplyParser};
 use crate::text::json::Json;
 use crate::text::printable;
 use crate::wit::Severity;
@@ -23,16 +23,17 @@ pub enum Mark {
 }
 
 /// One finding as its keys and values, since no two models choose the same keys.
-pub struct Raised(Vec<(String, String)>);
+pub struct RawFinding(Vec<(String, String)>);
 
-impl Raised {
+impl RawFinding {
     pub fn read(json: Json) -> Result<Self, &'static str> {
         if let Some(text) = json.text() {
             return Ok(Self(vec![("title".to_owned(), text.into_owned())]));
         }
         let fields = json.object().ok_or("one of its findings is not an object")?;
         // With the braces between two findings left out, the second would hide in the first.
-        let is_repeated = |name| fields.members().iter().filter(|(key, _)| essence(key.raw()) == name).count() > 1;
+        let is_repeated =
+            |name| fields.members().iter().filter(|(key, _)| alphanumeric_key(key.raw()) == name).count() > 1;
         if is_repeated("severity") || is_repeated("title") {
             return Err("one of its findings has two titles or two severities");
         }
@@ -46,11 +47,12 @@ impl Raised {
         // A model may translate the key, or choose one of its own.
         let is_severity = |(key, value): &&mut (String, String)| {
             let is_one_word = value.trim().chars().all(char::is_alphanumeric);
-            is_one_word && known_severity(value).is_some_and(|it| it == Severity::Critical || essence(key).is_empty())
+            is_one_word
+                && known_severity(value).is_some_and(|it| it == Severity::Critical || alphanumeric_key(key).is_empty())
         };
         if raised.position(SEVERITY_KEYS).is_none()
             && let Some((key, _)) =
-                raised.0.iter_mut().filter(|(key, _)| !NAMED_KEYS.contains(&&*essence(key))).find(is_severity)
+                raised.0.iter_mut().filter(|(key, _)| !NAMED_KEYS.contains(&&*alphanumeric_key(key))).find(is_severity)
         {
             "severity".clone_into(key);
         }
@@ -58,7 +60,7 @@ impl Raised {
     }
 
     fn position(&self, keys: &[&str]) -> Option<usize> {
-        keys.iter().find_map(|wanted| self.0.iter().position(|(key, _)| essence(key) == *wanted))
+        keys.iter().find_map(|wanted| self.0.iter().position(|(key, _)| alphanumeric_key(key) == *wanted))
     }
 
     fn get(&self, keys: &[&str]) -> &str {
@@ -95,9 +97,10 @@ impl Raised {
     }
 
     pub fn mark(&self) -> Mark {
-        let is_settled =
-            |keys| matches!(essence(self.get(keys)).as_str(), "fixed" | "resolved" | "withdrawn" | "addressed");
-        match essence(self.get(&["disposition"])).as_str() {
+        let is_settled = |keys| {
+            matches!(alphanumeric_key(self.get(keys)).as_str(), "fixed" | "resolved" | "withdrawn" | "addressed")
+        };
+        match alphanumeric_key(self.get(&["disposition"])).as_str() {
             "active" => Mark::Active,
             _ if is_settled(&["disposition"]) || is_settled(&["status"]) => Mark::Resolved,
             "tbrimmediate" | "tbr" | "defer" | "deferred" => Mark::Deferred,
@@ -108,8 +111,9 @@ impl Raised {
 
     /// `None` if it names no finding.
     pub fn into_answer(mut self) -> Option<Answer> {
-        let action =
-            essence(&self.take(&["action", "status", "answer", "resolution", "disposition"]).unwrap_or_default());
+        let action = alphanumeric_key(
+            &self.take(&["action", "status", "answer", "resolution", "disposition"]).unwrap_or_default(),
+        );
         let is_flagged = self.take(&["disputed"]).is_some_and(|flag| flag == "true");
         let disagrees =
             ["disput", "wontfix", "reject", "notfixed", "disagree"].iter().any(|word| action.starts_with(word));
@@ -117,7 +121,7 @@ impl Raised {
     }
 
     /// What it leaves out is taken from the assigned finding that has its id.
-    pub fn into_finding(mut self, hearing: &Hearing, assigned: Option<&Finding>) -> Finding {
+    pub fn into_finding(mut self, parser: &ReplyParser, assigned: Option<&Finding>) -> Finding {
         // An unknown word is left to go into the detail, where a person sees it.
         let stated = match self.unknown_severity() {
             Some(words) => Some(severity(words)),
@@ -125,7 +129,7 @@ impl Raised {
         };
         let severity = stated.or(assigned.map(|old| old.severity)).unwrap_or(Severity::Medium);
         let place = self.take(PLACE_KEYS);
-        self.0.iter_mut().for_each(|(_, value)| *value = hearing.files.mask(value));
+        self.0.iter_mut().for_each(|(_, value)| *value = parser.files.mask(value));
         let affected = self.take(&["affectedidentifiers"]).map(|list| {
             Json::leading(&list).ok().and_then(|(json, _)| json.read()).unwrap_or_else(|| vec![list.clone()])
         });
@@ -144,18 +148,18 @@ impl Raised {
         let id = self.take(ID_KEYS).unwrap_or_default().trim().to_owned();
         let place = place.or_else(|| pidex.affected.first().cloned());
         let (file, line_in_place) = place.as_deref().map(file_and_line).unzip();
-        let file = file.map(|file| hearing.files.named_by_agent(file));
+        let file = file.map(|file| parser.files.named_by_agent(file));
         let line = self.take(&["line", "startline", "linenumber", "linestart", "lines"]);
         let line = line.and_then(|line| first_line(&line)).or(line_in_place.flatten());
         let title = self.take(&["title", "summary"]);
-        let detail = hearing.files.mask(&self.rest());
+        let detail = parser.files.mask(&self.rest());
         if let (Some(old), None) = (assigned, &title) {
             let detail = format!("{}\n{}", old.detail, printable(&detail)).trim().to_owned();
             return Finding { severity, detail, ..old.clone() };
         }
         let title = title.unwrap_or_else(|| if detail.is_empty() { id.clone() } else { String::new() });
         let pidex = (pidex != PidexFields::default()).then(|| Box::new(pidex));
-        Finding { id, file, line, pidex, ..Finding::new(hearing.gate, hearing.provider, severity, &title, &detail) }
+        Finding { id, file, line, pidex, ..Finding::new(parser.gate, parser.provider, severity, &title, &detail) }
     }
 }
 

@@ -1,0 +1,122 @@
+//! Files what a gate leaves: findings in the archive, and reviews that are owed in the ledger.
+
+use std::collections::BTreeMap;
+
+use super::session::{Flow, Halt, Session};
+use super::{host, tree};
+use crate::clock::timestamp;
+use crate::documents::archive;
+use crate::documents::ledger::{self, Ledger, OwedReview};
+use crate::error::Result;
+use crate::history::History;
+use crate::history::row::Identity;
+use crate::reply::Finding;
+use crate::wit::{Action, ArchiveItem, FindingState, Reply, Source};
+
+/// The items of the findings that a history shows to be archived, as they were first written.
+pub fn archived_items(history: &History) -> Vec<ArchiveItem> {
+    let mut archivings = BTreeMap::new();
+    for event in &history.journal.events {
+        for finding in event.findings.iter().filter(|finding| finding.state == FindingState::Archived) {
+            archivings.entry(&finding.archive_id).or_insert(event);
+        }
+    }
+    let mut items = Vec::new();
+    for (_, log) in history.gates() {
+        let dispatches = || log.finished.iter().map(|finished| &finished.dispatch).chain(&log.open);
+        items.extend(log.tracker.all().iter().filter_map(|finding| {
+            let event = archivings.get(&finding.archive_id)?;
+            let identity = dispatches().map(|it| &it.identity).find(|identity| Some(identity.step) == event.step)?;
+            Some(archive::item(finding, &history.id, &identity.family, &event.time))
+        }));
+    }
+    items
+}
+
+pub fn assign_archive_ids(session: &Session, identity: &Identity, findings: &mut [Finding]) -> Vec<String> {
+    let archived = findings.iter_mut().filter(|finding| finding.state == FindingState::Archived);
+    let id = |finding: &Finding| archive::id(&session.history.id, &identity.family, identity.gate, &finding.id);
+    archived
+        .map(|finding| {
+            let new_id = id(finding);
+            finding.archive_id.get_or_insert(new_id).clone()
+        })
+        .collect()
+}
+
+pub async fn archive(session: &mut Session, identity: &Identity, findings: &[Finding]) -> Flow<()> {
+    let archived = findings.iter().filter(|finding| finding.state == FindingState::Archived);
+    let items: Vec<_> = archived
+        .map(|finding| archive::item(finding, &session.history.id, &identity.family, &timestamp(session.now().unix_ms)))
+        .collect();
+    if !items.is_empty()
+        && let Reply::Failed(reason) = session.ask(Action::Archive(items)).await
+    {
+        session.note(format!("The archive cannot be written: {reason}."));
+        return Err(Halt::ArchiveBlocked);
+    }
+    Ok(())
+}
+
+/// Hands the host the plan's items again, since `git clean` takes an ignored archive along.
+pub async fn replenish_archive(session: &mut Session) {
+    let items = archived_items(&session.history);
+    if !items.is_empty()
+        && let Reply::Failed(reason) = session.ask(Action::Archive(items)).await
+    {
+        session.note(format!("The archive cannot be written: {reason}."));
+    }
+}
+
+/// The ledger's path and its bytes on disk, if the host keeps one.
+pub async fn ledger(session: &mut Session) -> Result<Option<(String, Vec<u8>)>> {
+    let Some(path) = session.settings.workspace.as_ref().map(|workspace| workspace.ledger.clone()) else {
+        return Ok(None);
+    };
+    let bytes = host::read(session, &path, Source::Disk).await?.unwrap_or_default();
+    Ok(Some((path, bytes)))
+}
+
+pub fn owed_review(
+    session: &Session,
+    identity: &Identity,
+    origin: &'static str,
+    reason: String,
+    uncommitted: Vec<String>,
+) -> OwedReview {
+    OwedReview {
+        origin,
+        plan: session.history.id.clone(),
+        gate: identity.gate,
+        spec: tree::spec_path(session),
+        reason,
+        uncommitted,
+    }
+}
+
+pub async fn record_owed_review(
+    session: &mut Session,
+    identity: &Identity,
+    origin: &'static str,
+    reason: String,
+    uncommitted: Vec<String>,
+) -> Result<()> {
+    let Some((path, bytes)) = ledger(session).await? else { return Ok(()) };
+    let (ledger, owed) = (Ledger::parse(&bytes)?, owed_review(session, identity, origin, reason, uncommitted));
+    let number = ledger.find(&owed).unwrap_or(ledger.next_number());
+    session.note(format!("A review is still owed; it is DW-{number} in {path}."));
+    match ledger.with(&owed, number).or_else(|| ledger.renewed(&owed).filter(|_| origin == ledger::DEFERRAL)) {
+        Some(text) => host::write(session, &path, text).await,
+        None => Ok(()),
+    }
+}
+
+pub async fn close_deferral(session: &mut Session, identity: &Identity) -> Result<()> {
+    let Some((path, bytes)) = ledger(session).await? else { return Ok(()) };
+    let ledger = Ledger::parse(&bytes)?;
+    let number = ledger.find(&owed_review(session, identity, ledger::DEFERRAL, String::new(), Vec::new()));
+    match number.and_then(|number| ledger.resolved(number, session.now())).filter(|text| text.as_bytes() != bytes) {
+        Some(text) => host::write(session, &path, text).await,
+        None => Ok(()),
+    }
+}
