@@ -39,6 +39,7 @@ plan.begin({
   caller: "person",
   context: {},
   seed: randomBytes(16),
+  environment: Object.entries(process.env as Record<string, string>),
 });
 
 let prepared: actions.Job;

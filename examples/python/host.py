@@ -91,7 +91,8 @@ gate = Fields(gate="code-review", reviewer="agent", secondary=[], limits=Fields(
 provider = Fields(name="agent", command=agent, args=[], shell=False)
 settings = Fields(gates=[], gate_settings=[gate], providers=[provider], installed=[], verify=[])
 goal = Variant("run", Fields(gates=[], correction=Variant("agent"), succession="never", done=False))
-request = Fields(goal=goal, settings=settings, caller="person", context=Fields(), seed=os.urandom(16))
+seed, environment = os.urandom(16), list(os.environ.items())
+request = Fields(goal=goal, settings=settings, caller="person", context=Fields(), seed=seed, environment=environment)
 call("lifecycle", "[method]plan.begin", plan, request)
 
 reply, child, spool = Variant("done"), None, TemporaryDirectory()
