@@ -32,6 +32,19 @@ export class Host {
     this.#policy = policy;
   }
 
+  /** Every export, as the suite names it. */
+  callNames(): string[] {
+    // jco also lists each interface under its full name, and adds its own `_util`.
+    const interfaces = Object.entries(this.#policy).filter(([scope]) => /^[a-z]+$/.test(scope));
+    return interfaces.flatMap(([scope, exports]) =>
+      Object.entries(exports as Exports).flatMap(([member, { prototype }]) => {
+        if (/^[a-z]/.test(member)) return `${scope}.${kebab(member)}`;
+        const methods = Object.getOwnPropertyNames(prototype).map((name) => (name === "constructor" ? "new" : name));
+        return methods.map((method) => `${scope}.${kebab(member).slice(1)}.${kebab(method)}`);
+      }),
+    );
+  }
+
   /** The answer in the suite's form, with long strings still whole. */
   call(name: string, args: Json[]): Json {
     const [scope, member, method] = name.split(".");
@@ -62,6 +75,7 @@ function fromJson(json: Json): unknown {
 
 function toJson(value: unknown): Json {
   if (typeof value === "bigint") return Number(value);
+  if (value instanceof Uint8Array) return { utf8: new TextDecoder("utf-8", { fatal: true }).decode(value) };
   if (Array.isArray(value)) return value.map(toJson);
   if (typeof value !== "object" || value === null) return (value ?? null) as Json;
   const present = Object.entries(value).filter(([, field]) => field !== undefined);

@@ -6,11 +6,13 @@ import { load } from "./load.ts";
 import { scenarios } from "./scenarios.js";
 
 const cases = [];
+const uncalled = new Set(new Host(await load()).callNames());
 for (const [name, play] of Object.entries(scenarios)) {
   const host = new Host(await load());
   const calls: Call[] = [];
   play((call: string, ...args: Json[]) => {
     const answer = host.call(call, args);
+    uncalled.delete(call);
     calls.push(structuredClone({ call, args, answer }));
     return answer;
   });
@@ -19,4 +21,5 @@ for (const [name, play] of Object.entries(scenarios)) {
   const lines = await Promise.all(calls.map(line));
   cases.push(`{"name": ${JSON.stringify(name)}, "calls": [\n${lines.join(",\n")}\n]}`);
 }
+if (uncalled.size > 0) throw new Error(`no scenario calls ${[...uncalled].join(", ")}`);
 await writeFile(process.argv[2], `[\n${cases.join(",\n")}\n]\n`);

@@ -13,6 +13,7 @@ const SETTINGS = {
   installed: [],
   verify: [],
 };
+const CREDENTIAL = "a-made-up-credential";
 const NO_HISTORY = { witnesses: [], split: [] };
 const DEFECT = { severity: "High", title: "Total ignores refunds ≥ 1 €", file: "sum.py", line: 12 };
 
@@ -23,6 +24,22 @@ const request = (goal, seed, caller = "person") => ({
   caller,
   context: {},
   seed: bytes(seed.padEnd(16, ".")),
+  environment: [["API_KEY", CREDENTIAL]],
+});
+
+/** A prompt or a stop, in a tree whose files have this fingerprint. */
+const signal = (conversation, text, fingerprint) => ({
+  conversation,
+  "prompt-id": `${conversation}-1`,
+  text,
+  checkout: { root: "/shop", branch: "work", commit: "c0ffee", fingerprint },
+  "unix-ms": NOW["unix-ms"],
+});
+const stopping = (conversation, fingerprint) => ({
+  signal: signal(conversation, "Done.", fingerprint),
+  agent: "claude",
+  "was-sent-back": false,
+  tasks: [],
 });
 
 // An agent turns a job's token into an ending. `HOST_DIES` ends the session without one.
@@ -73,7 +90,7 @@ function session(call, asked, agents = [], inspect = undefined) {
       reply = { tag: "ended", val: [token, ended] };
     }
     if (action.tag === "finish") {
-      assert.deepEqual(agents, []);
+      assert.deepEqual(agents, [], JSON.stringify(action.val));
       return { ...seen, ...action.val.val };
     }
   }
@@ -82,7 +99,7 @@ function session(call, asked, agents = [], inspect = undefined) {
 const spent = ({ status, gates: [gate] }) => [status, gate.reviews, gate.corrections];
 
 function transcript(call, format, chunks, code) {
-  call("output.transcript.new", format, {}, false, [["API_KEY", "a-made-up-credential"]]);
+  call("output.transcript.new", format, {}, false, [["API_KEY", CREDENTIAL]]);
   for (const chunk of chunks) call("output.transcript.feed", "stdout", bytes(chunk));
   return call("output.transcript.finish", { code, "elapsed-ms": 900 }, NOW);
 }
@@ -100,6 +117,7 @@ export const scenarios = {
     const outcome = session(call, request(RUN, "first"), [rejects, corrects, rejects, corrects, rejects]);
     assert.deepEqual(spent(outcome), ["closed-with-tbr", 3, 2]);
     assert.equal(session(call, request(RUN, "second")).launched, 0);
+    assert.deepEqual(call("lifecycle.plan.archived"), outcome.archived);
     const item = bytes(outcome.archived[0].text);
     assert.equal(call("documents.read-item", item, null).open, true);
     assert.match(call("documents.index", [call("documents.index-line", item)]), /Total ignores refunds/);
@@ -154,23 +172,60 @@ export const scenarios = {
       call("lifecycle.check-settings", { ...SETTINGS, providers: [] }).refused.code,
       "configuration-invalid",
     );
-    const files = ["sum.py", ".env", "a.snap", "own/x"].map((path) => ({ path, added: true }));
-    const scope = { exclude: ["*.snap"], reserved: ["own"], byproducts: [] };
-    assert.deepEqual(call("lifecycle.withhold", scope, files), ["included", "named", "named", "silent"]);
-    assert.equal(call("lifecycle.built-in-providers")[0], "claude");
+    const paths = ["größe.py", ".env", "a.snap", "own/x", "filed/x.md"];
+    const edits = paths.map((path) => ({ path: bytes(path), kind: "added" }));
+    const scope = { exclude: ["*.snap"], reserved: ["own"], archive: ["filed"], byproducts: [] };
+    assert.deepEqual(call("changes.withhold", scope, edits), [false, true, true, true, true]);
     assert.equal(call("lifecycle.require-person", "host-agent").refused.code, "caller-refused");
-    const branches = { refs: ["refs/heads/main", "refs/heads/work"], "checked-out": "work", shallow: false };
-    assert.deepEqual(call("naming.choose-base", branches), ["refs/heads/main"]);
+  },
+
+  "each built-in agent has a format and an oldest version"(call) {
+    const [{ name, oldest }] = call("agents.built-in");
+    assert.equal(name, "claude");
+    assert.equal(call("agents.is-too-old", name, oldest), false);
+    assert.equal(call("agents.is-too-old", name, "0.0.1"), true);
+    assert(call("agents.formats").includes(name));
+    assert.equal(transcript(call, "no-such-format", [], 0).class, "configuration");
   },
 
   "a stop is reviewed once, and a rejection sends the agent back"(call) {
-    const stop = { "prompt-id": "first", "was-sent-back": false, "last-message": "Done.", fingerprint: "files" };
-    const { run } = call("stops.before-stop", stop, { "sent-back": false });
-    load(call);
-    const { stored, archived, ...outcome } = session(call, request({ tag: "run", val: run }, "first"), [rejects]);
-    const [response, last] = call("stops.after-stop", stop, outcome);
+    const prompted = call("stops.on-prompt", signal("a", "Add up the totals in €.", "clean"), bytes(""));
+    assert.equal(call("stops.before-stop", stopping("a", "clean"), prompted)[0].tag, "nothing");
+    const stop = stopping("a", "edited");
+    const [{ val: review }, reviewing] = call("stops.before-stop", stop, prompted);
+    assert.deepEqual([review.run.words, review.run.since], ["Add up the totals in €.", "c0ffee"]);
+    call("lifecycle.plan.new", "project", call("naming.branch-plan", "work"));
+    call("lifecycle.plan.seal", NO_HISTORY);
+    const asked = { ...request({ tag: "run", val: review.run }, "first", "host-agent"), branch: "work" };
+    const { stored, archived, ...outcome } = session(call, asked, [rejects]);
+    const [response, sentBack] = call("stops.after-stop", stop, outcome, reviewing);
     assert.equal(response.tag, "send-back");
-    assert.equal(call("stops.before-stop", stop, last), null);
+    assert.equal(call("stops.before-stop", stop, sentBack)[0].tag, "nothing");
+    assert.equal(call("stops.after-stop", stop, null, reviewing)[0].tag, "tell");
+  },
+
+  "a stop waits for a conversation that was writing first, until that is closed"(call) {
+    const first = call("stops.on-prompt", signal("a", "Add the totals.", "clean"), bytes(""));
+    const both = call("stops.on-prompt", signal("b", "Add the refunds.", "totals"), first);
+    const stop = stopping("b", "totals and refunds");
+    const [decision, waiting] = call("stops.before-stop", stop, both);
+    assert.equal(decision.tag, "put-off");
+    assert.equal(call("stops.before-stop", stop, call("stops.on-close", "a", waiting))[0].tag, "review");
+  },
+
+  "a reply is parsed as it was written, and stored masked"(call) {
+    const ended = transcript(call, "text", [`the key is ${CREDENTIAL}`], 0);
+    assert.doesNotMatch(ended.reply, /made-up/);
+    assert.deepEqual(ended.unmasked, { reply: `the key is ${CREDENTIAL}`, secrets: [CREDENTIAL] });
+    assert.doesNotMatch(call("output.mask", CREDENTIAL, [["TOKEN", CREDENTIAL]]), /made-up/);
+    load(call);
+    const tells = says("REJECTED", { findings: [{ ...DEFECT, title: `Logs ${CREDENTIAL}` }] });
+    const reviewOnly = { tag: "run", val: { ...RUN.val, correction: { tag: "author" } } };
+    const { stored, findings } = session(call, request(reviewOnly, "first"), [
+      (token) => transcript(call, "text", [tells(token).reply], 0),
+    ]);
+    assert.match(findings[0].title, /^Logs /);
+    assert.doesNotMatch(stored.rows + findings[0].title, /made-up/);
   },
 
   "only a provider's own error channel says how it ended"(call) {
@@ -180,8 +235,6 @@ export const scenarios = {
     const limit = '{"type":"turn.failed","error":{"message":"429 Rate limit reached. Please try again in 20s."}}\n';
     assert.equal(transcript(call, "codex", [limit], 1).class, "rate-limit");
     assert.equal(transcript(call, "pi", ['{"type":"agent_start"}\n'], 0).class, "incomplete-stream");
-    assert.doesNotMatch(transcript(call, "text", ["the key is a-made-up-credential"], 0).reply, /made-up/);
-    assert.doesNotMatch(call("output.mask", "a-made-up-credential", [["TOKEN", "a-made-up-credential"]]), /made-up/);
     call("output.transcript.new", "text", { "timeout-ms": 1000 }, false, []);
     assert.equal(call("output.transcript.watch", 500).stop, undefined);
     assert.equal(call("output.transcript.watch", 1500).stop, "timeout");

@@ -10,6 +10,7 @@ from wasmtime import Engine, Store
 from wasmtime import component as wit
 
 LITERAL_BYTES_MAX = 200
+PAYLOAD_TYPES: dict[type, type] = {type(None): type(None), str: wit.String, wit.Record: wit.RecordType}
 
 
 def from_json(ty: wit.ValType | None, value: Any) -> Any:
@@ -39,6 +40,8 @@ def to_json(value: Any) -> Any:
     match value:
         case str() if len(value.encode()) > LITERAL_BYTES_MAX:
             return "sha256:" + hashlib.sha256(value.encode()).hexdigest()[:16]
+        case bytes():
+            return {"utf8": to_json(value.decode())}
         case list() | tuple():
             return [to_json(item) for item in value]
         case wit.Record():
@@ -55,6 +58,17 @@ def tagged(result: Any) -> wit.Variant:
     if isinstance(result, wit.Variant):
         return result
     return wit.Variant("err" if hasattr(result, "message") else "ok", result)
+
+
+def with_tags(ty: wit.ValType | None, value: Any) -> Any:
+    """wasmtime also leaves out the tag of a variant whose payloads differ in class, as those of `decision` do."""
+    match ty:
+        case wit.TupleType():
+            return tuple(map(with_tags, ty.elements, value))
+        case wit.VariantType() if not isinstance(value, wit.Variant):
+            tags = {type(payload): tag for tag, payload in ty.cases}
+            return wit.Variant(tags[PAYLOAD_TYPES[type(value)]], value)
+    return value
 
 
 class Host:
@@ -88,7 +102,7 @@ class Host:
         if isinstance(signature.result, wit.ResultType):
             result = tagged(answer)
             return to_json(result.payload) if result.tag == "ok" else {"refused": to_json(result.payload)}
-        return to_json(answer)
+        return to_json(with_tags(signature.result, answer))
 
 
 def main(component_path: str, suite_path: str) -> None:

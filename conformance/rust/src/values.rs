@@ -62,6 +62,11 @@ pub fn to_json(value: &Val) -> Result<Value> {
         Val::String(text) if text.len() > LITERAL_BYTES_MAX => json!(format!("sha256:{:.16x}", Sha256::digest(text))),
         Val::String(text) | Val::Enum(text) => json!(text),
         Val::Option(value) => payload(value)?,
+        // A value does not carry its type, so this needs a byte to go by. No answer has an empty `list<u8>`.
+        Val::List(items) if matches!(items.first(), Some(Val::U8(_))) => {
+            let bytes = items.iter().filter_map(|item| if let Val::U8(byte) = item { Some(*byte) } else { None });
+            json!({"utf8": to_json(&Val::String(String::from_utf8(bytes.collect())?))?})
+        }
         Val::List(items) | Val::Tuple(items) => items.iter().map(to_json).collect::<Result<_>>()?,
         Val::Record(fields) => {
             object(fields.iter().map(|(name, value)| Ok((name.as_str(), to_json(value)?))).collect::<Result<Vec<_>>>()?)
