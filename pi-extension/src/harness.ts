@@ -31,6 +31,7 @@ export interface Report {
   gates?: Record<string, unknown>[];
   hold?: Hold | null;
   findings?: Record<string, unknown>[];
+  left_out?: { path: string; reason: string }[];
   notes?: string[];
   code?: string;
   message?: string;

@@ -64,7 +64,8 @@ export default function reviewBudget(pi: ExtensionAPI): void {
     description:
       "Has this branch's change reviewed at the project's gates. Each gate allows three reviews, so call it when the " +
       "work is done. On CHANGES_REQUESTED, fix the findings and call it again. Only APPROVED is approval. On HELD, " +
-      "DEFERRED or STALE, stop and tell the person.",
+      "DEFERRED or STALE, stop and tell the person. Also tell them the `notes`, which say why an approved change is " +
+      "not `mergeable`, and the files in `left_out`, whose contents no reviewer saw.",
     parameters: Type.Object({
       delegate: Type.Optional(
         Type.Boolean({ description: "Let the project's corrector fix findings, in place of you" }),

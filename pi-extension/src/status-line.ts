@@ -30,6 +30,7 @@ function outcomeOf({ project, plan: id, rows, provenance }: History): reports.Ou
       caller: "host-agent",
       context: {},
       seed: randomBytes(16),
+      environment: [],
     });
     // With no workspace to look at, a status takes one turn.
     const { action } = plan.next({ tag: "done" }, { unixMs: BigInt(Date.now()), utcOffsetSeconds: 0 });

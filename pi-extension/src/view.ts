@@ -14,11 +14,13 @@ export function forModel(report: Report): object {
     ),
     hold: report.hold ? pick(report.hold, ["kind", "gate", "step", "reason", "reset_at", "paths"]) : undefined,
     findings: report.findings?.filter(({ state }) => state === "active" || state === "advice"),
+    // Last, so that a long list cannot push a finding past the cut.
+    left_out: report.left_out?.length ? report.left_out.map((file) => pick(file, ["path", "reason"])) : undefined,
   };
 }
 
 export function toolResult(view: object) {
   const { content, truncated } = truncateHead(JSON.stringify(view, null, 1));
-  const text = truncated ? `${content}\n[Cut short. \`review-budget --json status\` lists every finding.]` : content;
+  const text = truncated ? `${content}\n[Cut short. \`review-budget --json status\` has the rest.]` : content;
   return { content: [{ type: "text" as const, text }], details: undefined };
 }

@@ -35,6 +35,38 @@ test("the model's work is rejected, corrected and approved", async (t) => {
   assert.equal(status().mergeable, true);
 });
 
+test("each outcome names the files that no reviewer saw", async (t) => {
+  const { converse, project } = await createProject(t, "");
+  fs.writeFileSync(join(project, ".env"), "TOKEN=made-up\n");
+  fs.writeFileSync(join(project, "logo.png"), Buffer.from("89504e470d0a1a0a0000000d49484452", "hex"));
+  const dispatch = tool("review_dispatch", { gate: "code-review", step: "initial" });
+  const { outputs } = await converse([dispatch, review, tool("review_status")]);
+
+  assert.deepEqual(statuses(outputs), ["APPROVED", "APPROVED", "APPROVED"]);
+  for (const output of outputs) {
+    assert.deepEqual(JSON.parse(output).left_out, [
+      { path: ".env", reason: "secret" },
+      { path: "logo.png", reason: "binary" },
+    ]);
+  }
+});
+
+test("a note says why an approval is not mergeable until its correction is committed", async (t) => {
+  const { converse, run } = await createProject(t, REJECTS_FIRST);
+  run("git", "add", ".");
+  run("git", "commit", "--message", "Add the total");
+  const commit = tool("bash", { command: "git commit --all --message 'Count refunds'" });
+  const status = tool("review_status");
+  const { outputs } = await converse([tool("review_run", { delegate: true }), status, commit, status]);
+
+  const [ran, uncommitted, committed] = outputs.toSpliced(2, 1).map((output) => JSON.parse(output));
+  for (const { status, mergeable, notes } of [ran, uncommitted]) {
+    assert.deepEqual([status, mergeable], ["APPROVED", false]);
+    assert.match(notes.join("\n"), /correction is not committed/);
+  }
+  assert.deepEqual([committed.mergeable, committed.notes, committed.left_out], [true, [], undefined]);
+});
+
 test("steps are dispatched in order, on the branch's plan whatever plan the model names", async (t) => {
   const { converse, run } = await createProject(t, REJECTS_FIRST);
   const steps = ["initial", "review2", "correction1", "review1"];
