@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 
 const NOW = { "unix-ms": 1_800_000_000_000, "utc-offset-seconds": 3600 };
 const DONE = { tag: "done" };
-const RUN = { tag: "run", val: { gates: [], correction: { tag: "agent" }, succession: "never", done: false } };
+const RUN = { tag: "run", val: { gates: [], correction: { tag: "agent" }, succession: "never", "own-commits": [], done: false } };
 const SETTINGS = {
   gates: [],
   "gate-settings": [{ gate: "code-review", reviewer: "agent", secondary: [], limits: {} }],
@@ -32,7 +32,7 @@ const signal = (conversation, text, fingerprint) => ({
   conversation,
   "prompt-id": `${conversation}-1`,
   text,
-  checkout: { root: "/shop", branch: "work", commit: "c0ffee", fingerprint },
+  checkout: { root: "/shop", branch: "work", moves: [{ commit: "c0ffee", reason: "commit: Start" }], fingerprint },
   "unix-ms": NOW["unix-ms"],
 });
 const stopping = (conversation, fingerprint) => ({
@@ -193,7 +193,7 @@ export const scenarios = {
     assert.equal(call("stops.before-stop", stopping("a", "clean"), prompted)[0].tag, "nothing");
     const stop = stopping("a", "edited");
     const [{ val: review }, reviewing] = call("stops.before-stop", stop, prompted);
-    assert.deepEqual([review.run.words, review.run.since], ["Add up the totals in €.", "c0ffee"]);
+    assert.deepEqual([review.run.words, review.run["own-commits"]], ["Add up the totals in €.", []]);
     call("lifecycle.plan.new", "project", call("naming.branch-plan", "work"));
     call("lifecycle.plan.seal", NO_HISTORY);
     const asked = { ...request({ tag: "run", val: review.run }, "first", "host-agent"), branch: "work" };

@@ -90,7 +90,7 @@ call("lifecycle", "[method]plan.seal", plan, Fields(pipeline_id=pipeline, head=h
 gate = Fields(gate="code-review", reviewer="agent", secondary=[], limits=Fields())
 provider = Fields(name="agent", command=agent, args=[], shell=False)
 settings = Fields(gates=[], gate_settings=[gate], providers=[provider], installed=[], verify=[])
-goal = Variant("run", Fields(gates=[], correction=Variant("agent"), succession="never", done=False))
+goal = Variant("run", Fields(gates=[], correction=Variant("agent"), succession="never", own_commits=[], done=False))
 seed, environment = os.urandom(16), list(os.environ.items())
 request = Fields(goal=goal, settings=settings, caller="person", context=Fields(), seed=seed, environment=environment)
 call("lifecycle", "[method]plan.begin", plan, request)

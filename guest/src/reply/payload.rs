@@ -87,7 +87,7 @@ impl Payload {
 }
 
 /// Whether a findings block is one of the examples in `prompts/answer`.
-fn is_example(block: &str) -> bool {
+pub fn is_example(block: &str) -> bool {
     block.len() < 1000
         && ["onelinethatnamesthedefect", "whatyouchangedorwhy"]
             .iter()

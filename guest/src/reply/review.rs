@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::echoes::alphanumeric_key;
-use super::payload::Payload;
+use super::payload::{Payload, is_example};
 use super::raw_finding::{Mark, RawFinding};
 use super::routing::Routing;
 use super::severity::known_severity;
@@ -67,7 +67,7 @@ fn has_stray_finding(reply: &str, parser: &ReplyParser) -> bool {
         let value = after_key.trim_start_matches([':', ' ', '"']).split('"').next().unwrap_or_default();
         matches!(known_severity(value), Some(Severity::Critical | Severity::Security | Severity::High))
     };
-    let lines = reply.lines().filter(|line| !line.trim_start().starts_with('>'));
+    let lines = reply.lines().filter(|line| !line.trim_start().starts_with('>') && !is_example(line));
     let mut severe = lines.filter(|line| line.split("\"severity\"").skip(1).any(blocks)).take(STRAY_LINES_MAX);
     let shown =
         LazyCell::new(|| alphanumeric_key(parser.prompt) + &alphanumeric_key(parser.change.map_or("", Change::patch)));

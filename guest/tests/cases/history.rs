@@ -215,8 +215,8 @@ fn a_row_that_does_not_fit_closes_its_gate() {
     row 4: its outcome is not known
     row 6: it is out of order
     row 7: it is out of order
-    row 6: it is out of order
-    row 5: its salvage was not prepared
+    row 5: its detail does not fit its kind
+    row 5: its detail does not fit its kind
     row 6: it is out of order
     row 5: its outcome was not prepared
     row 6: its outcome was not prepared
