@@ -15,7 +15,7 @@ pub fn time(unix_ms: u64) -> String {
 }
 
 /// `error` gives the JSON of an error at one gate.
-pub fn outcome(outcome: &Outcome, error: impl Fn(&crate::Error) -> Value) -> Value {
+pub fn outcome(outcome: &Outcome, error: impl Fn(&crate::error::Error) -> Value) -> Value {
     let gate = |gate: &GateReport| {
         let degraded = gate
             .degraded

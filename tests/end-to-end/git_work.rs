@@ -9,7 +9,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -241,10 +240,13 @@ fn facts(diff: &str) -> Vec<String> {
     diff.lines().flat_map(of_line).collect()
 }
 
-fn seeds() -> Range<u64> {
-    let text = std::env::var("GIT_WORK_SEEDS").unwrap_or("0..10".into());
+fn seeds() -> Vec<u64> {
+    let Ok(text) = std::env::var("GIT_WORK_SEEDS") else {
+        // In the last, a file is edited, approved and then moved.
+        return (0..10).chain([6089]).collect();
+    };
     let (start, end) = text.split_once("..").expect("GIT_WORK_SEEDS is a range");
-    start.parse().unwrap()..end.parse().unwrap()
+    (start.parse().unwrap()..end.parse().unwrap()).collect()
 }
 
 #[test]
@@ -259,9 +261,9 @@ fn a_passing_check_means_that_every_line_was_shown() {
             }
         }
     }
-    eprintln!("{} sequences, {passes} passing checks, {faults} faults", seeds().count());
+    eprintln!("{} sequences, {passes} passing checks, {faults} faults", seeds().len());
     assert_eq!(faults, 0);
-    assert!(passes >= seeds().count(), "the check passed too seldom to show anything");
+    assert!(passes >= seeds().len(), "the check passed too seldom to show anything");
 }
 
 /// Shows that the test can fail.

@@ -109,8 +109,7 @@ impl Change {
 
     /// Lines added and lines removed.
     pub fn size(&self) -> (u32, u32) {
-        let edits = self.files.iter().flat_map(|file| file.content.edits());
-        edits.fold((0, 0), |(added, removed), line| {
+        self.edits().fold((0, 0), |(added, removed), line| {
             (added + u32::from(line.starts_with('+')), removed + u32::from(line.starts_with('-')))
         })
     }
@@ -128,6 +127,16 @@ impl Change {
             file.content.edits_with_neighbours().for_each(|line| digest.update(line));
         }
         hex(&digest.finalize())
+    }
+
+    /// Whether each line that it adds or removes is one that some of these add or remove.
+    pub fn is_within(&self, others: &[&Self]) -> bool {
+        let known: BTreeSet<_> = others.iter().flat_map(|other| other.edits()).collect();
+        self.edits().all(|line| known.contains(line))
+    }
+
+    fn edits(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().flat_map(|file| file.content.edits())
     }
 
     /// Whether nothing of an earlier change is left in this one, as when a branch's name is used again.

@@ -1,11 +1,10 @@
 //! Gathers what the agents of a dispatch are told, and makes a job of it.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::session::Session;
 use super::{approval, compare, confinement, tree};
-use crate::change::{Change, ChangedFile, Content};
+use crate::change::Change;
 use crate::error::Result;
 use crate::history::detail::Launch;
 use crate::history::row::Identity;
@@ -52,14 +51,11 @@ pub async fn gather(session: &mut Session, identity: &Identity, launch: &Launch)
     if let Some((_, approved)) = approved.filter(|(_, approved)| approved.base_commit == subject.base_commit)
         && let Some(earlier) = approval::reviewed_change(session, &approved).await?.filter(|it| !replaces(it))
     {
-        // An edit of a file that nobody has read does not show what the file holds.
-        let unread: BTreeSet<_> = earlier.omitted().map(|file| file.path).collect();
-        let is_readable = |change: &Rc<Change>| {
-            let is_hidden = |file: &ChangedFile| matches!(file.content, Content::Binary);
-            change.files().iter().all(|file| is_hidden(file) || !unread.contains(&file.difference.origin().name()))
-        };
         let since = compare::change(session, &approved.tree, &subject.tree).await?;
-        context.unapproved = since.filter(|change| !change.is_empty() && is_readable(change));
+        // An edit of a file that was binary, or a move of one that was edited, does not show all of the change.
+        let shows_the_rest =
+            |since: &Rc<Change>| context.change.as_ref().is_some_and(|change| change.is_within(&[&earlier, since]));
+        context.unapproved = since.filter(|since| !since.is_empty() && shows_the_rest(since));
     }
     if step.is_review() && step != Step::Initial {
         (context.correction, context.is_new_work) = (Since::Unknown, true);
