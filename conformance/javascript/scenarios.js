@@ -5,7 +5,10 @@ import assert from "node:assert/strict";
 
 const NOW = { "unix-ms": 1_800_000_000_000, "utc-offset-seconds": 3600 };
 const DONE = { tag: "done" };
-const RUN = { tag: "run", val: { gates: [], correction: { tag: "agent" }, succession: "never", "own-commits": [], done: false } };
+const RUN = {
+  tag: "run",
+  val: { gates: [], correction: { tag: "agent" }, succession: "never", "own-commits": [], done: false },
+};
 const SETTINGS = {
   gates: [],
   "gate-settings": [{ gate: "code-review", reviewer: "agent", secondary: [], limits: {} }],
@@ -194,6 +197,7 @@ export const scenarios = {
     const stop = stopping("a", "edited");
     const [{ val: review }, reviewing] = call("stops.before-stop", stop, prompted);
     assert.deepEqual([review.run.words, review.run["own-commits"]], ["Add up the totals in €.", []]);
+    assert.deepEqual(call("stops.owed-commits", stop.signal.checkout, reviewing), []);
     call("lifecycle.plan.new", "project", call("naming.branch-plan", "work"));
     call("lifecycle.plan.seal", NO_HISTORY);
     const asked = { ...request({ tag: "run", val: review.run }, "first", "host-agent"), branch: "work" };

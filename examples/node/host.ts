@@ -28,7 +28,10 @@ for (const { rows, hash, pipeline, text } of db.prepare("SELECT * FROM appends O
 }
 plan.seal(provenance);
 plan.begin({
-  goal: { tag: "run", val: { gates: [], correction: { tag: "agent" }, succession: "never", ownCommits: [], done: false } },
+  goal: {
+    tag: "run",
+    val: { gates: [], correction: { tag: "agent" }, succession: "never", ownCommits: [], done: false },
+  },
   settings: {
     gates: [],
     gateSettings: [{ gate: "code-review", reviewer: "agent", secondary: [], limits: {} }],

@@ -156,6 +156,10 @@ impl stops::Guest for Component {
         crate::after_stop(stop, outcome.as_ref(), &memory)
     }
 
+    fn owed_commits(checkout: Checkout, memory: Vec<u8>) -> Vec<OwnCommit> {
+        crate::owed_commits(&checkout, &memory)
+    }
+
     fn on_close(conversation: String, memory: Vec<u8>) -> Vec<u8> {
         crate::on_close(&conversation, &memory)
     }

@@ -34,7 +34,7 @@ pub use engine::{Plan, require_person};
 pub use names::{branch_plan, plan_id, project_key, remote_name, successor_id};
 pub use output::Transcript;
 pub use pidex::{Survey, choose_authority, registry_root};
-pub use stop_hook::{after_stop, before_stop, on_close, on_prompt};
+pub use stop_hook::{after_stop, before_stop, on_close, on_prompt, owed_commits};
 pub use text::secrets::Secrets;
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]

@@ -196,6 +196,15 @@ fn a_commit_of_a_version_that_no_review_saw_fails_the_check() {
 }
 
 #[test]
+fn a_stale_approval_names_the_file_or_the_branch() {
+    let project = project();
+    project.run("run").expect(0, "APPROVED");
+    assert!(project.write("stray.txt", "x\n").run("status").text("/notes/0").contains("stray.txt"));
+    project.git("switch -q main");
+    assert!(project.run("status --plan branch-feature").text("/notes/0").contains("`feature`"));
+}
+
+#[test]
 fn a_successor_shows_the_whole_of_a_file_that_was_binary() {
     let project = project();
     let script = "echo one\necho two\necho three\necho four\necho DEFECT\n";

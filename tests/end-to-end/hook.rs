@@ -168,3 +168,12 @@ fn a_stop_spends_nothing_while_a_background_task_runs() {
     submit(project.write("app.py", "DEFECT\n"), "a2", "<task-notification>");
     assert!(is_sent_back(&project, "a2"));
 }
+
+#[test]
+fn the_persons_run_reviews_pushed_commits_whose_review_was_put_off() {
+    let project = on_main();
+    submit(&project, "a1", "Greet, and start the server.");
+    project.write("new.py", "DEFECT\n").commit().git("push -q");
+    event(&project, "Stop", "a1", json!({"background_tasks": [{"id": "server", "status": "running"}]}));
+    project.run("run --review-only").expect(9, "CHANGES_REQUESTED");
+}

@@ -86,30 +86,41 @@ pub async fn uncorrected_in_commits(session: &mut Session, corrected: &str) -> R
     Ok(uncorrected)
 }
 
-/// The files in which commits made since the last review have an edit that is no longer on disk.
-/// A push would ship it, and no review has seen it.
-pub async fn unseen_in_commits(session: &mut Session) -> Result<Vec<String>> {
+/// The files in which the branch's commits have an edit that is no longer on disk. A push would
+/// ship it, and no review has seen it.
+#[derive(Default)]
+pub struct Unseen {
+    pub files: Vec<String>,
+    /// Some of it was committed after the last review.
+    pub is_new: bool,
+}
+
+pub async fn unseen_in_commits(session: &mut Session) -> Result<Unseen> {
     let reviewed = session.history.last_launch.as_ref().and_then(|launch| launch.subject.clone());
     let (Some(reviewed), Some(now), Some(present)) =
         (reviewed, tree::present(session).await?, tree::present_change(session).await?)
     else {
-        return Ok(Vec::new());
+        return Ok(Unseen::default());
     };
-    if now.commit == reviewed.commit || now.commit == now.base.commit {
-        return Ok(Vec::new());
+    if now.commit == now.base.commit {
+        return Ok(Unseen::default());
     }
     let uncommitted: BTreeSet<_> = compare::known_listing(session, &now.commit, &now.tree).await?.names().collect();
     if uncommitted.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Unseen::default());
     }
-    let mut overwritten = Vec::new();
-    for (base, commit) in [(&reviewed.base_commit, &reviewed.commit), (&now.base.commit, &now.commit)] {
-        let mut files = compare::listing(session, base, commit).await?.unwrap_or_default().included.clone();
-        files.retain(|file| file.versions().any(|version| uncommitted.contains(&version.path.name())));
-        overwritten.push(compare::with_contents(session, files).await?);
+    let committed = part_of(session, &now.base.commit, &now.commit, &uncommitted).await?;
+    if committed.is_within(&[&present]) {
+        return Ok(Unseen::default());
     }
-    let known: BTreeSet<_> =
-        present.files().iter().chain(overwritten[0].files()).flat_map(|file| file.content.edits()).collect();
-    let unseen = overwritten[1].files().iter().filter(|file| file.content.edits().any(|line| !known.contains(line)));
-    Ok(unseen.map(|file| file.difference.path().name()).collect())
+    let at_review = part_of(session, &reviewed.base_commit, &reviewed.commit, &uncommitted).await?;
+    let files = committed.files().iter().map(|file| file.difference.path().name()).collect();
+    Ok(Unseen { files, is_new: !committed.is_within(&[&present, &at_review]) })
+}
+
+/// What commits do to these files.
+async fn part_of(session: &mut Session, base: &str, commit: &str, names: &BTreeSet<String>) -> Result<Change> {
+    let mut files = compare::listing(session, base, commit).await?.unwrap_or_default().included.clone();
+    files.retain(|file| file.versions().any(|version| names.contains(&version.path.name())));
+    compare::with_contents(session, files).await
 }

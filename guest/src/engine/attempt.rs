@@ -3,7 +3,7 @@
 use super::host::failed;
 use super::replies::{self, CORRECTION, REVIEW};
 use super::session::{Flow, Halt, Session};
-use super::{confinement, context, fence, forecast, gate, job, lanes, losses, opening, sandbox, tree, verify};
+use super::{context, fence, forecast, gate, job, lanes, losses, obeyed_files, opening, sandbox, tree, verify};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::{Cost, Launch, RunResult};
@@ -43,7 +43,7 @@ pub async fn make(session: &mut Session, identity: &Identity) -> Flow<()> {
     let GateSettings { secondary: lanes, adjudicator, .. } = session.settings.gate(gate);
     let beside = lanes.iter().chain(&adjudicator).filter(|_| role == Role::Reviewer);
     let providers: Vec<_> = beside.chain([&route.provider]).cloned().collect();
-    confinement::require_safe(session, &providers).await?;
+    obeyed_files::require_safe(session, &providers).await?;
     opening::take_over(session).await?;
     forecast::announce(session).await?;
 
@@ -52,7 +52,7 @@ pub async fn make(session: &mut Session, identity: &Identity) -> Flow<()> {
         return Ok(());
     }
     // A verify command may have written such a file.
-    confinement::require_safe(session, &providers).await?;
+    obeyed_files::require_safe(session, &providers).await?;
     let is_read_only = |name: &String| session.settings.provider(name).is_ok_and(|provider| provider.is_read_only());
     let read_only = role == Role::Reviewer && lanes.iter().chain([&route.provider]).all(is_read_only);
     let left_out = for_a_row(tree::left_out(session).await?);
@@ -68,7 +68,7 @@ pub async fn make(session: &mut Session, identity: &Identity) -> Flow<()> {
         artifact: session.intent.artifact.clone(),
         isolated: session.settings.is_isolated(),
         occasion: session.occasion.clone(),
-        obeyed: if role.edits() { confinement::obeyed_files(session, gate).await } else { Vec::new() },
+        obeyed: if role.edits() { obeyed_files::stamped(session, gate).await } else { Vec::new() },
         slip,
     };
     let context = context::gather(session, identity, &launch).await?;

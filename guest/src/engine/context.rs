@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::session::Session;
-use super::{approval, compare, confinement, tree};
+use super::{approval, compare, obeyed_files, tree};
 use crate::change::Change;
 use crate::error::Result;
 use crate::history::detail::Launch;
@@ -87,7 +87,7 @@ pub async fn job(session: &mut Session, launch: &Launch, context: &PromptContext
         ordinal,
         limits: session.settings.gate(context.gate).limits,
         prompt: prompt(session, launch, context),
-        base_settings: confinement::base_settings(session, launch).await?,
+        base_settings: obeyed_files::base_settings(session, launch).await?,
         tree: launch.subject.as_ref().map(|subject| subject.tree.as_str()),
     };
     Ok(providers::job(&session.settings, &session.settings.provider(&launch.route.provider)?, order))

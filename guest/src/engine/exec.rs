@@ -1,10 +1,10 @@
 //! Ordinary work: one attempt, and then a retry or the fallback, never both.
 
+use super::config_trust::require_trusted_configuration;
 use super::goals::{halted, require_confirmation};
 use super::replies::AttemptResult;
 use super::session::{Flow, Halt, Session};
-use super::trust::require_trusted_configuration;
-use super::{confinement, fence, host, job, sandbox, status, tree};
+use super::{fence, host, job, obeyed_files, sandbox, status, tree};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
@@ -101,7 +101,7 @@ async fn work_once(
         ordinal,
         limits: request.limits,
         prompt: Prompt { text, attachment: None },
-        base_settings: confinement::base_settings(session, &launch).await?,
+        base_settings: obeyed_files::base_settings(session, &launch).await?,
         tree: launch.subject.as_ref().map(|subject| subject.tree.as_str()),
     };
     let job = providers::job(&session.settings, &session.settings.provider(provider)?, order);

@@ -6,7 +6,7 @@ use super::host::failed;
 use super::losses::{self, Loss};
 use super::replies::AttemptResult;
 use super::session::Session;
-use super::{compare, confinement, sandbox, tree};
+use super::{compare, obeyed_files, sandbox, tree};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Launch;
@@ -110,7 +110,7 @@ async fn guard(
         let paths = [paths, breached, edited].concat().into_iter().filter(|path| named.insert(path.clone())).collect();
         return Ok(Err(Failure { created, ..Loss { reason, paths }.into_failure(session.now()) }));
     }
-    let obeyed = confinement::written_since(session, launch).await;
+    let obeyed = obeyed_files::written_since(session, launch).await;
     Ok(match failure {
         _ if !obeyed.is_empty() => {
             let reason = format!("it wrote {}, which the next agent would obey", some_of(&obeyed));

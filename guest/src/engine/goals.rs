@@ -1,7 +1,7 @@
 //! What each goal does, and who may ask for it.
 
+use super::config_trust::require_trusted_configuration;
 use super::session::{Flow, Halt, Session};
-use super::trust::require_trusted_configuration;
 use super::{approval, backlog, exec, gate, opening, operator, status, succession, tree};
 use crate::change::{Omitted, stays_inside};
 use crate::error::{Result, refuse};

@@ -2,9 +2,10 @@
 
 use super::attempt::uncertainty;
 use super::session::Session;
-use super::{approval, fence, tree, trust};
+use super::{approval, compare, config_trust, fence, opening, tree};
 use crate::change::Omitted;
 use crate::error::Result;
+use crate::history::detail::Subject;
 use crate::history::dispatch::Stage;
 use crate::history::gate::{GateEnding, GateLog};
 use crate::history::row::{Conclusion, Identity};
@@ -114,6 +115,7 @@ pub async fn report(session: &mut Session) -> Result<Outcome> {
             session.note(format!("The {} gate ended before a later gate changed the files.", report.gate));
         } else if report.outdated {
             outcome.status = Status::Stale;
+            explain_staleness(session, &subject).await?;
         }
     }
     outcome.mergeable = is_wholly_approved(session, &outcome) && may_merge(session).await?;
@@ -132,20 +134,38 @@ pub fn is_wholly_approved(session: &Session, outcome: &Outcome) -> bool {
 /// What can stand against an approval of the very change that is here.
 async fn may_merge(session: &mut Session) -> Result<bool> {
     let Some(now) = tree::present(session).await? else { return Ok(false) };
-    let obstacle = if let Some(path) = trust::untrusted_configuration(session).await? {
-        format!("The check fails until a person agrees to {path}, which this branch's commits add or alter.")
-    } else if !approval::uncorrected_in_commits(session, &now.tree).await?.is_empty() {
-        "The correction is not committed, so the check fails: a push would ship the commits without it.".to_owned()
-    } else if let unseen @ [_, ..] = &approval::unseen_in_commits(session).await?[..] {
-        format!(
-            "The check fails until you commit {}: the last commit has a version that no review saw.",
-            some_of(unseen)
-        )
-    } else {
-        return Ok(true);
-    };
-    session.note(obstacle);
-    Ok(false)
+    if let Some(path) = config_trust::untrusted_configuration(session).await? {
+        session.note(format!(
+            "The check fails until a person agrees to {path}, which this branch's commits add or alter."
+        ));
+        return Ok(false);
+    }
+    if !approval::uncorrected_in_commits(session, &now.tree).await?.is_empty() {
+        let files: Vec<_> = compare::known_listing(session, &now.commit, &now.tree).await?.names().collect();
+        let files = some_of(&files);
+        session.note(format!("The correction is not committed, so the check fails until you commit it: {files}."));
+        return Ok(false);
+    }
+    let unseen = approval::unseen_in_commits(session).await?;
+    if !unseen.files.is_empty() {
+        let files = some_of(&unseen.files);
+        session.note(format!("The last commit has lines that no review saw. Commit {files} before you push."));
+    }
+    Ok(!unseen.is_new)
+}
+
+/// Says why what a gate reviewed is not what is here.
+async fn explain_staleness(session: &mut Session, reviewed: &Subject) -> Result<()> {
+    if let Some(branch) = opening::branch_elsewhere(session) {
+        session.note(format!("This plan belongs to the branch `{branch}`. Switch to it, and ask again."));
+    } else if let Some(now) = tree::present(session).await?.filter(|now| now.base.commit == reviewed.base_commit) {
+        let files: Vec<_> =
+            compare::listing(session, &reviewed.tree, &now.tree).await?.unwrap_or_default().names().collect();
+        if !files.is_empty() {
+            session.note(format!("Changed since the review: {}.", some_of(&files)));
+        }
+    }
+    Ok(())
 }
 
 pub fn predates_correction(session: &Session, gate: Gate) -> bool {

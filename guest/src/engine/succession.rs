@@ -1,7 +1,7 @@
 //! Follows a plan that has ended with a successor, which has a budget of its own.
 
+use super::config_trust::require_trusted_configuration;
 use super::session::{Flow, Halt, Session};
-use super::trust::require_trusted_configuration;
 use super::{approval, base, fence, host, opening, status, tree};
 use crate::error::Result;
 use crate::history::detail::{Opening, Subject};

@@ -144,6 +144,11 @@ impl Memory {
         starts.min_by_key(|start| start.unix_ms)
     }
 
+    pub fn longest_unreviewed(&self) -> Option<&Conversation> {
+        let unreviewed = self.conversations.iter().filter(|it| it.phase != Phase::Idle && it.start.is_some());
+        unreviewed.min_by_key(|conversation| conversation.start.as_ref().map(|start| start.unix_ms))
+    }
+
     pub fn has_another_ahead_of(&self, conversation: &Conversation) -> bool {
         self.conversations.iter().any(|other| other.is_ahead_of(conversation))
     }

@@ -7,7 +7,9 @@ mod reason;
 use self::memory::{Conversation, Mark, Memory, Phase};
 use crate::names::detached_plan;
 use crate::text::clip;
-use crate::wit::{Correction, Decision, Outcome, Response, Run, Signal, Status, StopReview, Stopping, Succession};
+use crate::wit::{
+    Checkout, Correction, Decision, Outcome, OwnCommit, Response, Run, Signal, Status, StopReview, Stopping, Succession,
+};
 
 /// Claude Code submits the news that a background task has ended as if the person had said it.
 const TASK_NEWS: &str = "<task-notification>";
@@ -18,7 +20,7 @@ const WAITS_FOR_TASK: &str = "The review waits for the agent's background task. 
 const WAITS_FOR_OTHER: &str = "Another session is at work in this checkout, so this stop was not reviewed. \
     That session's next stop reviews the whole change, as does `review-budget run`.";
 const COMMITS_ELSEWHERE: &str = "The agent made commits that are not checked out now, so they were not reviewed. \
-    Switch to their branch, and type `review-budget run`.";
+    `git reflog` shows their branch. Switch to it, and type `review-budget run`.";
 
 pub fn on_prompt(prompt: Signal, memory: &[u8]) -> Vec<u8> {
     let mut memory = Memory::read(memory);
@@ -103,6 +105,7 @@ pub fn after_stop(stop: Stopping, outcome: Option<&Outcome>, memory: &[u8]) -> (
     let response = match outcome.status {
         Status::ChangesRequested if outcome.reviewed => Response::SendBack(reason::correction(outcome, &stop.agent)),
         Status::NothingToReview if conversation.own_commits(&stop.signal.checkout).is_empty() => Response::Nothing,
+        Status::NothingToReview => Response::Warn(COMMITS_ELSEWHERE.to_owned()),
         Status::Approved | Status::ClosedWithTbr | Status::Salvaged if outcome.launched == 0 => Response::Nothing,
         _ => Response::Tell,
     };
@@ -116,6 +119,10 @@ pub fn after_stop(stop: Stopping, outcome: Option<&Outcome>, memory: &[u8]) -> (
     memory.last_stop = Some(Mark::of(&stop.signal));
     memory.fingerprint = stop.signal.checkout.fingerprint;
     (response, memory.with(conversation))
+}
+
+pub fn owed_commits(checkout: &Checkout, memory: &[u8]) -> Vec<OwnCommit> {
+    Memory::read(memory).longest_unreviewed().map(|conversation| conversation.own_commits(checkout)).unwrap_or_default()
 }
 
 pub fn on_close(conversation: &str, memory: &[u8]) -> Vec<u8> {

@@ -82,6 +82,7 @@ fn a_closed_plan_is_followed_only_once_the_change_differs() {
     assert_snapshot!(story.told(), @"
     = SuccessorRefused: plan-001 spent its code-review budget on this very change, so it gets no successor until the change differs
     = NothingToReview, code-review 3+2, launched 0
+      Changed since the review: code.rs.
       Nothing differs from the base, main.
     PlanSucceeded: closed; plan-001+2 follows it
     PlanOpened: opened to follow plan-001

@@ -1,5 +1,6 @@
 //! Reviews a change when the agent that a person is talking to wants to stop.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -14,7 +15,7 @@ use crate::project::settings;
 use crate::sys::clock::utc_now;
 use crate::sys::durable;
 use crate::sys::lock::Lock;
-use crate::wit::{Decision, Goal, Memory, Outcome, Response, Signal, StopReview, Stopping};
+use crate::wit::{Decision, Goal, Memory, Outcome, OwnCommit, Response, Signal, StopReview, Stopping};
 
 /// The lock is held for one call of the component, and never during a review.
 const MEMORY_PATIENCE: Duration = Duration::from_secs(10);
@@ -22,8 +23,8 @@ const MEMORY_PATIENCE: Duration = Duration::from_secs(10);
 /// What follows a stop.
 pub enum AfterStop {
     Nothing,
-    /// For the person: why the review must wait.
-    PutOff(String),
+    /// For the person: why there was no review.
+    Unreviewed(String),
     /// For the person.
     Tell(Box<Outcome>),
     /// For the agent, as its next prompt.
@@ -60,7 +61,7 @@ impl<'h> Hook<'h> {
     pub fn on_stop(&self, mut stop: Stopping, observe: &mut dyn FnMut(Progress)) -> Result<AfterStop> {
         let StopReview { plan, run } = match self.remember(|memory| self.project.policy.before_stop(&stop, memory))? {
             Decision::Nothing => return Ok(AfterStop::Nothing),
-            Decision::PutOff(why) => return Ok(AfterStop::PutOff(why)),
+            Decision::PutOff(why) => return Ok(AfterStop::Unreviewed(why)),
             Decision::Review(review) => review,
         };
         let outcome = Session::open(self.project, plan.as_deref(), Purpose::Write)
@@ -70,14 +71,27 @@ impl<'h> Hook<'h> {
         Ok(match (response, outcome?) {
             (Response::Nothing, _) => AfterStop::Nothing,
             (Response::Tell, outcome) => AfterStop::Tell(Box::new(outcome)),
+            (Response::Warn(why), _) => AfterStop::Unreviewed(why),
             (Response::SendBack(prompt), _) => AfterStop::SendBack(prompt),
         })
     }
 
+    /// The commits of agents whose review was put off or failed.
+    pub(super) fn owed_commits(&self) -> Result<Vec<OwnCommit>> {
+        let Some(memory) = durable::read(&self.memory_path())? else { return Ok(Vec::new()) };
+        let (project, repository) = (self.project, self.project.repository_with_commit()?);
+        let checkout = git::snapshot::checkout(repository, &project.policy, &settings::scope(project))?;
+        project.policy.owed_commits(&checkout, &memory)
+    }
+
+    fn memory_path(&self) -> PathBuf {
+        let name = format!("{:.16x}", Sha256::digest(self.project.tree().as_os_str().as_encoded_bytes()));
+        self.project.state_for("stops").join(name)
+    }
+
     /// Passes this tree's memory through one call of the component.
     fn remember<T>(&self, call: impl FnOnce(&Memory) -> Result<(T, Memory)>) -> Result<T> {
-        let name = format!("{:.16x}", Sha256::digest(self.project.tree().as_os_str().as_encoded_bytes()));
-        let path = self.project.state_for("stops").join(name);
+        let path = self.memory_path();
         let _lock = Lock::within(&path.with_extension("lock"), MEMORY_PATIENCE, "the hook's memory")?;
         let (answer, memory) = call(&durable::read(&path)?.unwrap_or_default())?;
         durable::swap(&path, &memory)?;

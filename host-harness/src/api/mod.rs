@@ -88,13 +88,16 @@ impl Harness {
 
     /// Drives a goal to its end, launching whatever it needs. With no plan named, the plan is the
     /// branch's.
-    pub fn pursue(&self, plan: Option<&str>, goal: Goal, observe: &mut dyn FnMut(Progress)) -> Result<Outcome> {
+    pub fn pursue(&self, plan: Option<&str>, mut goal: Goal, observe: &mut dyn FnMut(Progress)) -> Result<Outcome> {
         match goal {
             Goal::Errand(errand) => return exec::run(&self.project, errand, None, observe),
             Goal::Status | Goal::Check => {
                 return Session::open(&self.project, plan, Purpose::Check)?.run(goal, observe);
             }
-            Goal::Run(_) => drop(self.project.repository_with_commit()?),
+            Goal::Run(ref mut run) => {
+                self.project.repository_with_commit()?;
+                run.own_commits.extend(self.hook().owed_commits()?);
+            }
             _ => {}
         }
         Session::open(&self.project, plan, Purpose::Write)?.run(goal, observe)

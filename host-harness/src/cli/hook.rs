@@ -100,7 +100,7 @@ fn on_stop(harness: &Harness, conversation: String, input: Input) -> Result<Opti
     let stop = Stopping { signal, agent, was_sent_back: input.stop_hook_active, tasks: tasks.collect() };
     Ok(match harness.hook().on_stop(stop, &mut |_| {})? {
         AfterStop::Nothing => None,
-        AfterStop::PutOff(why) => Some(notice(format!("review-budget: {why}"))),
+        AfterStop::Unreviewed(why) => Some(notice(format!("review-budget: {why}"))),
         AfterStop::Tell(outcome) => Some(notice(news(&outcome))),
         AfterStop::SendBack(prompt) => {
             Some(json!({"decision": "block", "reason": terminal::escape_lines(&prompt, "")}))

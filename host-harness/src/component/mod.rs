@@ -142,6 +142,7 @@ impl Policy {
         fn on_prompt => call_on_prompt(prompt: &Signal, memory: &Memory) -> Memory;
         fn before_stop => call_before_stop(stop: &Stopping, memory: &Memory) -> (Decision, Memory);
         fn after_stop => call_after_stop(stop: &Stopping, outcome: Option<&Outcome>, memory: &Memory) -> (Response, Memory);
+        fn owed_commits => call_owed_commits(checkout: &Checkout, memory: &Memory) -> Vec<OwnCommit>;
         fn on_close => call_on_close(conversation: &str, memory: &Memory) -> Memory;
     });
 

@@ -31,7 +31,7 @@ pub async fn require_safe(session: &mut Session, providers: &[String]) -> Result
 
 /// The files that a gate's CLIs obey, as they are on disk. Git may ignore them, so no snapshot shows
 /// whether a corrector wrote one.
-pub async fn obeyed_files(session: &mut Session, gate: Gate) -> Vec<(String, Option<String>)> {
+pub async fn stamped(session: &mut Session, gate: Gate) -> Vec<(String, Option<String>)> {
     let settings = &session.settings;
     let GateSettings { secondary, adjudicator, .. } = settings.gate(gate);
     let routes = [Role::Reviewer, Role::Corrector].map(|role| settings.primary_route(gate, role));
