@@ -60,6 +60,7 @@ test("a change that ruff can fix is approved", async (t) => {
   assert.deepEqual(spent(outcome), { reviews: 2, corrections: 1 });
   assert.deepEqual(outcome.findings.map(brief), [`fixed F541 six.py:${firstLine}`]);
   assert(project.read("six.py").endsWith('    return "Hello, " + name\n'));
+  project.git("commit", "--quiet", "--all", "--message", "Correct");
   assert.equal((await project.expect("APPROVED", "status", "--check")).exit, 0);
 });
 

@@ -94,20 +94,16 @@ fn the_largest_reports_and_answers_do_not_wedge_a_plan() {
         let routing = format!("<!-- ROUTING\nverdict: {verdict}\nattempt: TOKEN\n-->");
         project.write(&format!("../{step}"), &format!("```pidex-review-outcome-v1\n{outcome}\n```\n{routing}\n"));
     };
-    for step in ["initial", "review1", "review2"] {
-        let finding = |n| json!({"severity": "High", "title": format!("{n} {}", "word ".repeat(43)), "file": "app.py"});
-        reply(step, json!({"findings": (0..4990).map(finding).collect::<Vec<_>>()}), "REJECTED");
-    }
+    let finding = |n| json!({"severity": "High", "title": format!("{n} {}", "word ".repeat(43)), "file": "app.py"});
+    reply("initial", json!({"findings": (0..4990).map(finding).collect::<Vec<_>>()}), "REJECTED");
     let answer = |n| json!({"id": format!("F-{n}"), "action": "fixed", "note": "note ".repeat(72)});
     for step in ["correction1", "correction2"] {
         reply(step, json!({"answers": (1..=4990).map(answer).collect::<Vec<_>>()}), "COMPLETE");
     }
-    // Twice as many are past the caps: that is a hold, which costs no round and resumes.
-    let within_the_caps = project.read("../review1");
-    project.write(
-        "../review1",
-        &within_the_caps.replace(r#""title":""#, r#""disposition":"tbr_immediate","title":"New "#),
-    );
-    let held = project.run("run").expect_hold("PRIMARY_REVIEW_UNAVAILABLE");
-    project.write("../review1", &within_the_caps).run(&held.resume()).expect(3, "CLOSED_WITH_TBR");
+    // A later review may put off as many again, while the first ones stay open.
+    for step in ["review1", "review2"] {
+        let put_off = format!(r#""disposition":"tbr_immediate","title":"{step} "#);
+        project.write(&format!("../{step}"), &project.read("../initial").replace(r#""title":""#, &put_off));
+    }
+    project.run("run").expect(3, "CLOSED_WITH_TBR");
 }

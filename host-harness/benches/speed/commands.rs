@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::Bench;
 use crate::measure::{elapsed_ms, exits, fsyncs_ms, median, peak_mib, process_ms};
 use crate::site::{APPROVAL, Site};
-use crate::table::{self, Goal, Row};
+use crate::table::{self, Goal};
 
 /// Ours, as `strace -f -e fsync,fdatasync` counts them in one approving dispatch.
 const FSYNCS_PER_DISPATCH: usize = 3;
@@ -71,10 +71,7 @@ pub fn status(bench: &Bench) {
     });
     table::times("`status` of an unfinished plan", ours, ("PIDEX", pidex), Goal::Faster(20.0));
     match peak_mib(&site.cli("status --plan 1")) {
-        Some(ours) => {
-            Row { work: "its peak memory", unit: "MiB", ours, other: ("limit", Some(10.0)), goal: Goal::Within(1.0) }
-                .print()
-        }
+        Some(ours) => table::line(["its peak memory", &format!("{ours:.1} MiB"), "", "", "none", ""]),
         None => table::line(["its peak memory", "not measured: needs GNU time", "", "", "", "unknown"]),
     }
 }

@@ -107,15 +107,15 @@ pub fn cycle(bench: &Bench) {
 pub fn crowd(bench: &Bench) {
     let (plans, runs) = (bench.scaled(1000), bench.scaled(100));
     let peer = ("PIDEX", bench.pidex.as_ref().map(|pidex| pidex.cycle_ms(plans, bench.scaled(30))));
-    let rows = |whose: &str, site_with: &dyn Fn(usize) -> Site| {
+    let rows = |whose: &str, goal: table::Goal, site_with: &dyn Fn(usize) -> Site| {
         let [few, many] = [plans, 10 * plans].map(|count| cycle_ms(&site_with(count), runs));
         let work = |count: usize| format!("reserve + complete, {count} other plans {whose}");
         table::times(&work(plans), few, peer, Faster(10.0));
-        table::times(&work(10 * plans), many, (&format!("{plans} plans"), Some(few)), Within(2.0));
+        table::times(&work(10 * plans), many, (&format!("{plans} plans"), Some(few)), goal);
     };
-    rows("of ours", &among_our_plans);
+    rows("of ours", Within(2.0), &among_our_plans);
     if let Some(pidex) = &bench.pidex {
-        rows("that PIDEX wrote", &|count| {
+        rows("that PIDEX wrote", table::Goal::None, &|count| {
             let site = Site::outside_git();
             pidex.prepare(site.folder(), count);
             site
