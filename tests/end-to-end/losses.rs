@@ -101,8 +101,8 @@ fn the_largest_reports_and_answers_do_not_wedge_a_plan() {
         reply(step, json!({"answers": (1..=4990).map(answer).collect::<Vec<_>>()}), "COMPLETE");
     }
     // A later review may put off as many again, while the first ones stay open.
-    for step in ["review1", "review2"] {
-        let put_off = format!(r#""disposition":"tbr_immediate","title":"{step} "#);
+    for (step, word) in [("review1", "New"), ("review2", "Odd")] {
+        let put_off = format!(r#""disposition":"tbr_immediate","title":"{word} "#);
         project.write(&format!("../{step}"), &project.read("../initial").replace(r#""title":""#, &put_off));
     }
     project.run("run").expect(3, "CLOSED_WITH_TBR");
