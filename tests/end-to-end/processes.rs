@@ -171,7 +171,8 @@ fn what_a_killed_or_failed_run_left_is_removed_after_thirty_days() {
 fn a_supervisor_that_dies_is_named_as_the_cause() {
     let held =
         Project::with_script("kill -9 $PPID; sleep 5", "text", "").run("run").expect_hold("PRIMARY_REVIEW_UNAVAILABLE");
-    assert!(held.text("/hold/reason").contains("its supervisor died: signal: 9"), "{held:?}");
+    // It may or may not have reported the start by then.
+    assert!(["its supervisor", "signal: 9"].iter().all(|words| held.text("/hold/reason").contains(words)), "{held:?}");
 }
 
 #[test]
