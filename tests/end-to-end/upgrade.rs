@@ -111,7 +111,23 @@ fn ended_plans_stay_ended_and_get_successors(store: Store) {
     }
 }
 
+fn deferred_and_blocked_plans_go_on(store: Store) {
+    let mut project = released(store, HANGS_ONCE);
+    let deferred = project.configure("", "timeout = '1s'\non_timeout = 'defer'").run("run").expect(6, "DEFERRED");
+    upgrade(&mut project, "DEFERRED");
+    project.configure("", "").run(&deferred.resume()).expect(0, "APPROVED");
+
+    let mut project = released(store, ALWAYS_REJECTS);
+    project.configure("archive = '../archive'", "").write("../archive", "a file, in the folder's way");
+    project.run("run").expect(1, "TBR_WRITE_BLOCKED");
+    project.sh("rm ../archive");
+    upgrade(&mut project, "TBR_WRITE_BLOCKED");
+    project.run("run").expect(3, "CLOSED_WITH_TBR");
+    assert!(project.launches().len() == 5 && !project.findings().is_empty());
+}
+
 fn every_status_goes_on(store: Store) {
+    deferred_and_blocked_plans_go_on(store);
     unfinished_plans_go_on(store);
     held_plans_resume(store);
     an_approval_stands_and_its_snapshot_leaves_the_refs(store);
