@@ -49,23 +49,23 @@ pub async fn archive(session: &mut Session, identity: &Identity, findings: &[Fin
     let items: Vec<_> = archived
         .map(|finding| archive::item(finding, &session.history.id, &identity.family, &timestamp(session.now().unix_ms)))
         .collect();
-    if !items.is_empty()
-        && let Reply::Failed(reason) = session.ask(Action::Archive(items)).await
-    {
-        session.note(format!("The archive cannot be written: {reason}."));
-        return Err(Halt::ArchiveBlocked);
-    }
-    Ok(())
+    if hand_over(session, items).await { Ok(()) } else { Err(Halt::ArchiveBlocked) }
 }
 
 /// Hands the host the plan's items again, since `git clean` takes an ignored archive along.
 pub async fn replenish_archive(session: &mut Session) {
-    let items = archived_items(&session.history);
+    hand_over(session, archived_items(&session.history)).await;
+}
+
+/// False if the archive cannot be written.
+async fn hand_over(session: &mut Session, items: Vec<ArchiveItem>) -> bool {
     if !items.is_empty()
         && let Reply::Failed(reason) = session.ask(Action::Archive(items)).await
     {
         session.note(format!("The archive cannot be written: {reason}."));
+        return false;
     }
+    true
 }
 
 /// The ledger's path and its bytes on disk, if the host keeps one.

@@ -19,25 +19,17 @@ impl<'a> Echoes<'a> {
     }
 
     pub fn has_routing(&self, body: &str) -> bool {
-        let all = || {
-            [self.prompt, self.patch]
-                .into_iter()
-                .flat_map(routing::blocks)
-                .map(|block| alphanumeric_key(block.body))
-                .collect()
-        };
+        let all = || self.keys(|text| routing::blocks(text).map(|block| block.body));
         self.routings.get_or_init(all).contains(&alphanumeric_key(body))
     }
 
     pub fn has_payload(&self, body: &str) -> bool {
-        let all = || {
-            [self.prompt, self.patch]
-                .into_iter()
-                .flat_map(fenced::blocks)
-                .map(|block| alphanumeric_key(block.body))
-                .collect()
-        };
+        let all = || self.keys(|text| fenced::blocks(text).map(|block| block.body));
         self.payloads.get_or_init(all).contains(&alphanumeric_key(body))
+    }
+
+    fn keys<I: Iterator<Item = &'a str>>(&self, bodies_in: impl Fn(&'a str) -> I) -> BTreeSet<String> {
+        [self.prompt, self.patch].into_iter().flat_map(bodies_in).map(alphanumeric_key).collect()
     }
 }
 

@@ -9,13 +9,13 @@ use crate::driver::Progress;
 use crate::driver::Session;
 use crate::driver::locate::Purpose;
 use crate::error::Result;
-use crate::git;
+use crate::git::{self, Repository};
 use crate::project::Project;
 use crate::project::settings;
 use crate::sys::clock::utc_now;
 use crate::sys::durable;
 use crate::sys::lock::Lock;
-use crate::wit::{Decision, Goal, Memory, Outcome, OwnCommit, Response, Signal, StopReview, Stopping};
+use crate::wit::{Checkout, Decision, Goal, Memory, Outcome, OwnCommit, Response, Signal, StopReview, Stopping};
 
 /// The lock is held for one call of the component, and never during a review.
 const MEMORY_PATIENCE: Duration = Duration::from_secs(10);
@@ -43,10 +43,7 @@ impl<'h> Hook<'h> {
     /// What a prompt or a stop with this text says. `None` if there is nothing here that could be reviewed.
     pub fn signal(&self, conversation: String, prompt_id: Option<String>, text: &str) -> Result<Option<Signal>> {
         let Ok(repository) = self.project.repository_with_commit() else { return Ok(None) };
-        let (text, checkout) = (
-            self.project.policy.mask(text)?,
-            git::snapshot::checkout(repository, &self.project.policy, &settings::scope(self.project))?,
-        );
+        let (text, checkout) = (self.project.policy.mask(text)?, self.checkout(repository)?);
         Ok(Some(Signal { conversation, prompt_id, text, checkout, unix_ms: utc_now().unix_ms }))
     }
 
@@ -79,9 +76,11 @@ impl<'h> Hook<'h> {
     /// The commits of agents whose review was put off or failed.
     pub(super) fn owed_commits(&self) -> Result<Vec<OwnCommit>> {
         let Some(memory) = durable::read(&self.memory_path())? else { return Ok(Vec::new()) };
-        let (project, repository) = (self.project, self.project.repository_with_commit()?);
-        let checkout = git::snapshot::checkout(repository, &project.policy, &settings::scope(project))?;
-        project.policy.owed_commits(&checkout, &memory)
+        self.project.policy.owed_commits(&self.checkout(self.project.repository_with_commit()?)?, &memory)
+    }
+
+    fn checkout(&self, repository: &Repository) -> Result<Checkout> {
+        git::snapshot::checkout(repository, &self.project.policy, &settings::scope(self.project))
     }
 
     fn memory_path(&self) -> PathBuf {

@@ -80,13 +80,13 @@ impl Policy {
         Self { secrets: secrets.map(str::to_owned).collect(), ..self }
     }
 
-    /// For text that a supervisor has masked already. Says whether it had any.
-    pub(crate) fn mask_own_secrets(&self, text: &mut String) -> Result<bool> {
-        let has_any = self.secrets.iter().any(|secret| text.contains(secret));
-        if has_any {
-            *text = self.mask(text)?;
+    /// For text that a supervisor has masked already. Returns what the text was, if it had any.
+    pub(crate) fn mask_own_secrets(&self, text: &mut String) -> Result<Option<String>> {
+        if !self.secrets.iter().any(|secret| text.contains(secret)) {
+            return Ok(None);
         }
-        Ok(has_any)
+        let masked = self.mask(text)?;
+        Ok(Some(std::mem::replace(text, masked)))
     }
 
     pub(crate) fn environment(&self) -> Vec<(String, String)> {

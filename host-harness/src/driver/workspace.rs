@@ -23,11 +23,11 @@ const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
 impl Session<'_> {
     pub fn sandbox(&self, token: &str) -> PathBuf {
-        self.project.work_folder().join("worktrees").join(token)
+        self.project.sandboxes_folder().join(token)
     }
 
     fn exchange(&self, token: &str) -> PathBuf {
-        self.project.work_folder().join("exchange").join(token)
+        self.project.exchange_folder().join(token)
     }
 
     /// Where a job runs.

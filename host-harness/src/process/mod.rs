@@ -156,8 +156,7 @@ impl<'a> Jobs<'a> {
 
     fn ended(&self, token: String, mut ending: Ending) -> Result<Reply> {
         tracing::debug!(token, class = ?ending.class, exit_code = ending.exit_code, ending.elapsed_ms, "ended");
-        let reply = ending.reply.clone();
-        if self.policy.mask_own_secrets(&mut ending.reply)? {
+        if let Some(reply) = self.policy.mask_own_secrets(&mut ending.reply)? {
             ending.unmasked.get_or_insert(Unmasked { reply, secrets: Vec::new() });
         }
         self.policy.mask_own_secrets(&mut ending.reason)?;

@@ -72,6 +72,15 @@ impl Project {
         if self.config.mode() == Mode::HardenedPipeline { beside.into() } else { self.state.join("work") }
     }
 
+    /// Each job's files lie in a folder of this one, named after its token. So does its sandbox in the next.
+    pub fn exchange_folder(&self) -> PathBuf {
+        self.work_folder().join("exchange")
+    }
+
+    pub fn sandboxes_folder(&self) -> PathBuf {
+        self.work_folder().join("worktrees")
+    }
+
     /// One of the state's folders that has a part for each project.
     pub fn state_for(&self, purpose: &str) -> PathBuf {
         self.state.join(purpose).join(&self.key)

@@ -41,8 +41,8 @@ pub fn for_session(project: &Project, may_launch: bool) -> Result<Settings> {
                 agreed: project.config_file.agreement(&project.state_for("agreed")).exists(),
             },
             ledger: project.relative(&project.ledger_path()),
-            exchange: project.work_folder().join("exchange").to_string_lossy().into(),
-            sandboxes: resolved(&project.work_folder().join("worktrees")).to_string_lossy().into(),
+            exchange: project.exchange_folder().to_string_lossy().into(),
+            sandboxes: resolved(&project.sandboxes_folder()).to_string_lossy().into(),
             isolation: (config.mode() == Mode::HardenedPipeline).then(|| config.wrapper.clone()),
         }),
     })
