@@ -72,6 +72,14 @@ impl lifecycle::GuestPlan for RefCell<Plan> {
         self.borrow().journal(after)
     }
 
+    fn about(&self) -> Result<About> {
+        self.borrow().about()
+    }
+
+    fn owed_change(&self, entry: Entry) -> Result<OwedChange> {
+        self.borrow().owed_change(&entry)
+    }
+
     fn archived(&self) -> Result<Vec<ArchiveItem>> {
         self.borrow().archived()
     }
@@ -114,8 +122,12 @@ impl rulings::GuestRulingLog for Rc<RefCell<Rulings>> {
         self.borrow().is_closed(&item)
     }
 
-    fn resolve(&self, items: Vec<String>, caller: Caller, now: Moment) -> Result<String> {
-        self.borrow().resolve(items, caller, now)
+    fn owed(&self, ledger: Vec<Entry>) -> Vec<Entry> {
+        self.borrow().owed(ledger)
+    }
+
+    fn resolve(&self, entries: Vec<Entry>, caller: Caller, now: Moment) -> Result<String> {
+        self.borrow().resolve(&entries, caller, now)
     }
 
     fn take_back(&self, dismissals: Vec<String>, caller: Caller, now: Moment) -> Result<String> {
@@ -276,7 +288,7 @@ impl documents::Guest for Component {
         ledger::read(&text)
     }
 
-    fn resolve_entry(text: Vec<u8>, id: String, now: Moment) -> Result<String> {
-        ledger::resolve(&text, &id, now)
+    fn resolve_entry(text: Vec<u8>, entry: Entry, now: Moment) -> Result<Option<String>> {
+        ledger::resolve(&text, &entry, now)
     }
 }

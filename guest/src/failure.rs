@@ -44,6 +44,10 @@ impl Cause {
         matches!(self, Self::Timeout | Self::Stall | Self::OverBudget)
     }
 
+    pub fn is_limit(self) -> bool {
+        matches!(self, Self::Quota | Self::RateLimit)
+    }
+
     /// Whether mending it may mean choosing another provider or model.
     pub fn frees_route(self) -> bool {
         matches!(self, Self::Configuration | Self::InputTooLarge)

@@ -60,6 +60,8 @@ pub fn branch_plan(branch: &str) -> String {
 /// Staged work has a plan for each commit that it is staged on, so a pre-commit hook starts afresh each time.
 pub fn selection_plan(branch: Option<&str>, Selection { work, paths }: &Selection) -> String {
     let (kind, mut facts) = match work {
+        // It is the same review on whichever branch it is given.
+        SelectedWork::Owed(owed) => return hashed(&format!("{} {} {}", owed.entry, owed.plan, owed.gate), "owed-"),
         SelectedWork::Branch => ("path", Vec::new()),
         SelectedWork::Staged(commit) => ("staged", vec![commit.as_str()]),
         SelectedWork::Range(CommitRange { start, end }) => ("range", vec![start, end.as_deref().unwrap_or_default()]),
@@ -77,6 +79,11 @@ pub fn selection_plan(branch: Option<&str>, Selection { work, paths }: &Selectio
 /// The plan for the work of a person's agent on a detached HEAD. Each worktree has its own.
 pub fn detached_plan(root: &str) -> String {
     format!("detached-{}", &sha256(root)[..HASH_DIGITS])
+}
+
+/// Whether `branch_plan` or `detached_plan` gave this id, or one that it follows.
+pub fn is_checkouts_plan(id: &str) -> bool {
+    id.starts_with("branch-") || id.starts_with("detached-")
 }
 
 /// Safe in a file name and in a git ref.

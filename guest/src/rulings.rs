@@ -1,17 +1,18 @@
-//! What has been decided about findings, for the whole project. It is a log of its own, so that its
+//! What holds for the whole project: decisions about findings, and the reviews that are owed. It is a log of its own, so that its
 //! cost does not grow with the number of plans and a ruling spends nothing of any budget.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::clock::timestamp;
+use crate::documents::ledger::{self, OwedReview};
 use crate::error::{Result, refuse};
 use crate::model::PlanId;
 use crate::reply::{Closure, Finding};
 use crate::text::json::Object;
 use crate::text::{clip, sha256, without_bom};
-use crate::wit::{self, Caller, Moment};
+use crate::wit::{self, Caller, Entry, Moment};
 
 const FORMAT_VERSION: u64 = 1;
 /// Enough to know the finding again. Its plan has all of it.
@@ -32,9 +33,28 @@ pub enum Ruling {
     Dismissed(Box<Dismissal>),
     /// By the dismissal's id.
     TakenBack(String),
-    /// These two name an archive item.
+    /// These two name an archive item, or a ledger entry as `entry_name` does.
     Resolved(String),
     Reopened(String),
+    /// Asks for the number of a ledger entry. Its place in the log decides which it gets, so two that race never share one.
+    Numbered {
+        review: String,
+        at_least: u64,
+    },
+    Owed {
+        number: u64,
+        review: OwedReview,
+    },
+}
+
+/// Ledgers from before this log may give one id to the reviews of several plans.
+pub fn entry_name(id: &str, plan: &str) -> String {
+    format!("{id} of {plan}")
+}
+
+/// `None` for a ledger entry that names no plan, which is its ledger's alone.
+fn name_of(entry: &Entry) -> Option<String> {
+    if entry.id.starts_with("DW-") { Some(entry_name(&entry.id, entry.plan.as_ref()?)) } else { Some(entry.id.clone()) }
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -87,6 +107,11 @@ pub struct Rulings {
     by_complaint: BTreeMap<String, Vec<usize>>,
     /// Whether each archive item that was ever ruled on is closed.
     items: BTreeMap<String, bool>,
+    /// By each owed review's key.
+    numbers: BTreeMap<String, usize>,
+    /// In the order of the log. A review is missing until it is filed, which a failed salvage's never is.
+    owed: Vec<(u64, Option<OwedReview>)>,
+    highest_number: u64,
 }
 
 impl Rulings {
@@ -118,7 +143,40 @@ impl Rulings {
             Ruling::TakenBack(id) => self.remove(&id),
             Ruling::Resolved(item) => drop(self.items.insert(item, true)),
             Ruling::Reopened(item) => drop(self.items.insert(item, false)),
+            Ruling::Numbered { review, at_least } => {
+                self.place_of(review, at_least.max(self.highest_number.saturating_add(1)));
+            }
+            Ruling::Owed { number, review } => {
+                self.items.insert(entry_name(&ledger::id(number), &review.plan), false);
+                let place = self.place_of(review.key(), number);
+                self.owed[place] = (number, Some(review));
+            }
         }
+    }
+
+    /// A review that is new gets this number.
+    fn place_of(&mut self, key: String, number: u64) -> usize {
+        *self.numbers.entry(key).or_insert_with(|| {
+            self.highest_number = self.highest_number.max(number);
+            self.owed.push((number, None));
+            self.owed.len() - 1
+        })
+    }
+
+    pub(crate) fn number_of(&self, review: &OwedReview) -> Option<u64> {
+        Some(self.owed[*self.numbers.get(&review.key())?].0)
+    }
+
+    /// An entry is closed if either its ledger or this log says so.
+    pub fn owed(&self, mut entries: Vec<Entry>) -> Vec<Entry> {
+        let mut listed = BTreeSet::new();
+        listed.extend(entries.iter().filter_map(name_of));
+        let filed = self.owed.iter().filter_map(|(number, review)| Some(review.as_ref()?.entry(*number)));
+        entries.extend(filed.filter(|entry| name_of(entry).is_some_and(|name| !listed.contains(&name))));
+        for entry in &mut entries {
+            entry.open &= name_of(entry).and_then(|name| self.is_closed(&name)) != Some(true);
+        }
+        entries
     }
 
     fn remove(&mut self, id: &str) {
@@ -167,9 +225,12 @@ impl Rulings {
         dismissal.map(Dismissal::closure).or_else(|| is_resolved().then_some(Closure::Resolved))
     }
 
-    pub fn resolve(&self, items: Vec<String>, caller: Caller, now: Moment) -> Result<String> {
+    pub fn resolve(&self, entries: &[Entry], caller: Caller, now: Moment) -> Result<String> {
         caller.require_person()?;
-        Ok(lines(items.into_iter().filter(|item| self.is_closed(item) != Some(true)).map(Ruling::Resolved), now))
+        Ok(lines(
+            entries.iter().filter_map(name_of).filter(|item| self.is_closed(item) != Some(true)).map(Ruling::Resolved),
+            now,
+        ))
     }
 
     pub fn take_back(&self, ids: Vec<String>, caller: Caller, now: Moment) -> Result<String> {

@@ -39,6 +39,9 @@ pub enum Error {
     #[error("no branch is checked out here, so there is no default plan")]
     NoBranch,
 
+    #[error("no branch of this clone matches `{0}`")]
+    NoSuchBranch(String),
+
     #[error("git {0} is too old to show a change faithfully")]
     OldGit(String),
 
@@ -48,6 +51,9 @@ pub enum Error {
 
     #[error("the branch `{0}` is no longer checked out, so its review stopped")]
     BranchLeft(String),
+
+    #[error("the setup of `{branch}` failed: {reason}")]
+    Setup { branch: String, reason: String },
 
     #[error("{0}")]
     NotRegistered(String),

@@ -31,8 +31,8 @@ pub mod view;
 pub mod wit;
 
 pub use api::{
-    Accepted, AfterStop, AttemptLog, Backlog, Checked, Harness, Hook, Item, ItemKind, Journal, Next, Repair,
-    Reservation, Setup,
+    Accepted, AfterStop, AttemptLog, Backlog, Checked, Harness, HeldTask, Hook, Item, ItemKind, Journal, Listed, Next,
+    Queue, QueueObserver, QueueOrder, QueueProgress, Repair, Reservation, Setup, Worked,
 };
 pub use component::{COMPONENT, ExecTask, Plan, Policy, RulingLog, Transcript};
 pub use driver::Progress;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::store::Stored;
 use crate::wit::{
     CorrectorEdits, Dismissal, Ending, Entry, Event, Finding, Forecast, GateForecast, GateReport, Hold, LeftOut,
-    Outcome, Severity, Usage, Word,
+    Outcome, Severity, Status, Usage, Word,
 };
 
 /// Raised only when a field of an event goes away or changes its meaning.
@@ -14,6 +14,14 @@ pub const JOURNAL_VERSION: u32 = 1;
 pub fn time(unix_ms: u64) -> String {
     let time = i64::try_from(unix_ms).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
     format!("{:.0}", time.unwrap_or(jiff::Timestamp::MAX))
+}
+
+/// How many plans have each status, the most favourable first: `2 APPROVED, 1 HELD`.
+pub fn tally(statuses: impl Iterator<Item = Status>) -> String {
+    let mut statuses: Vec<_> = statuses.collect();
+    statuses.sort_by_key(|status| *status as u8);
+    let counts = statuses.chunk_by(|a, b| a == b).map(|alike| format!("{} {}", alike.len(), alike[0].shout()));
+    counts.collect::<Vec<_>>().join(", ")
 }
 
 /// `error` gives the JSON of an error at one gate.
@@ -44,6 +52,10 @@ pub fn outcome(outcome: &Outcome, error: impl Fn(&crate::error::Error) -> Value)
         "plan": Some(&outcome.plan).filter(|plan| !plan.is_empty()),
         "title": outcome.title,
         "pipeline_id": outcome.pipeline_id,
+        "branch": outcome.about.branch,
+        "successor": outcome.about.successor,
+        "updated_at": outcome.about.updated_at,
+        "working_ms": outcome.about.working_ms,
         "passes": outcome.passes,
         "mergeable": outcome.mergeable,
         "gates": outcome.gates.iter().map(gate).collect::<Value>(),
@@ -58,7 +70,7 @@ pub fn outcome(outcome: &Outcome, error: impl Fn(&crate::error::Error) -> Value)
     if let Some(reply) = &outcome.reply {
         json["reply"] = reply.as_str().into();
     }
-    if outcome.status == crate::wit::Status::Error
+    if outcome.status == Status::Error
         && let Some(problem) = outcome.gates.iter().find_map(|gate| gate.error.clone())
     {
         merge(&mut json, error(&problem.into()));
@@ -88,6 +100,7 @@ pub fn forecast(forecast: &Forecast) -> Value {
         "left_out": left_out(&forecast.left_out),
         "gates": forecast.gates.iter().map(gate).collect::<Value>(),
         "most_agent_runs": forecast.most_agent_runs,
+        "unmetered": forecast.unmetered,
         "launched": 0,
     })
 }

@@ -99,6 +99,7 @@ fn review_of(plan: &Plan, text: &str, format: &str) {
     let workspace = Workspace {
         root: "/".into(),
         versioned: true,
+        disposable: false,
         scope,
         configuration: Configuration {
             paths: vec![],
@@ -126,6 +127,10 @@ fn review_of(plan: &Plan, text: &str, format: &str) {
         {
             Action::Finish(_) => return,
             Action::Audit => Reply::Audited(Audit { project_unchanged: true, configuration: vec![], tampered: vec![] }),
+            Action::Outlook => {
+                let limit = ProviderLimit { key: text.into(), reason: text.into(), until: u64::MAX, is_stated: true };
+                Reply::Foreseen(Outlook { limits: vec![limit], funds_usd: Some(f64::NAN), until: Some(u64::MAX) })
+            }
             Action::Read(_) => Reply::Content(text.into()),
             Action::Find(_) => Reply::Found(
                 [".gitattributes", "REVIEW.md", text]
@@ -136,7 +141,9 @@ fn review_of(plan: &Plan, text: &str, format: &str) {
             Action::Snapshot(_) => {
                 Reply::Captured(Snapshot { tree: "t".into(), commit: "c".into(), withheld: vec![], merging: false })
             }
-            Action::Branches => Reply::Listed(Branches { refs: vec!["refs/heads/main".into()], remote_default: None }),
+            Action::Branches(_) => {
+                Reply::Listed(Branches { refs: vec!["refs/heads/main".into()], remote_default: None })
+            }
             Action::Resolve(_) => Reply::Resolved(Revision { commit: "b".into(), full_ref: None }),
             Action::MergeBase(_) => Reply::Located("b".into()),
             Action::Compare(_) => {

@@ -19,6 +19,7 @@ pub static AGENT: Agent = Agent {
     unsafe_files: &["/.claude/settings.local.json"],
     unsafe_links: &[],
     is_read_only: true,
+    reports_cost: true,
     stream: Stream::of(read),
     stop_reason_bytes: Some(50_000),
 };

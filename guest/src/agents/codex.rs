@@ -18,6 +18,7 @@ pub static AGENT: Agent = Agent {
     unsafe_files: &["/.agents/skills", "/.codex/skills"],
     unsafe_links: &[],
     is_read_only: true,
+    reports_cost: false,
     // "Try again at 10:17" may mean 10:17:59.
     stream: Stream { clock_slack_ms: 60_000, ..Stream::of(read) },
     stop_reason_bytes: Some(10_000),

@@ -21,6 +21,7 @@ pub static AGENT: Agent = Agent {
     unsafe_links: &[],
     // It ignores our policy on a machine that has policies of its own.
     is_read_only: false,
+    reports_cost: false,
     stream: Stream { refine, startup_class, ..Stream::of(read) },
     stop_reason_bytes: None,
 };

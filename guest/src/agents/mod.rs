@@ -40,6 +40,8 @@ pub struct Agent {
     pub unsafe_links: &'static [&'static str],
     /// A test of the real CLI shows that its reviewer cannot write, so it needs no write fence.
     pub is_read_only: bool,
+    /// Its events say what a run cost, and not only its tokens.
+    pub reports_cost: bool,
     pub stream: Stream,
     /// How much of a Stop hook's reason reaches the model, if it has such a hook.
     pub stop_reason_bytes: Option<usize>,

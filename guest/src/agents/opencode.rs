@@ -21,6 +21,7 @@ pub static AGENT: Agent = Agent {
     unsafe_links: &["agents.md", "claude.md", "context.md"],
     // The base's plugins and the user's still run.
     is_read_only: false,
+    reports_cost: true,
     stream: Stream::of(read),
     stop_reason_bytes: None,
 };

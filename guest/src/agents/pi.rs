@@ -17,6 +17,7 @@ pub static AGENT: Agent = Agent {
     unsafe_files: &["/.pi/commands"],
     unsafe_links: &[],
     is_read_only: true,
+    reports_cost: true,
     stream: Stream::of(read),
     stop_reason_bytes: None,
 };

@@ -2,7 +2,7 @@
 
 use crate::wit::Branches;
 
-const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
+pub const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
 /// A branch on any other remote, such as one for deploying, may hold work that nobody reviewed.
 const REMOTES: [&str; 2] = ["origin", "upstream"];
 

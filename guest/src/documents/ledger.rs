@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Field, decode, inert, lines};
 use crate::error::{Result, refuse};
 use crate::reply::severity;
@@ -17,18 +19,60 @@ pub(crate) const SALVAGE: &str = "review-timeout-salvage";
 pub(crate) const DEFERRAL: &str = "review-timeout-defer";
 pub(crate) const FOLLOWUP: &str = "review-budget-followup";
 
-/// A review that is still owed.
-pub(crate) struct OwedReview {
-    pub origin: &'static str,
+/// A review that is still owed. The log of rulings stores it.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct OwedReview {
+    pub origin: String,
     pub plan: String,
     pub gate: Gate,
     pub spec: Option<String>,
     pub reason: String,
     /// Edits that were left in the tree, which no later salvage may commit.
+    #[serde(skip)]
     pub uncommitted: Vec<String>,
+    /// The token of the attempt that left it.
+    #[serde(skip)]
+    pub attempt: String,
+    /// As `git diff` takes it.
+    #[serde(skip)]
+    pub change: String,
+}
+
+pub fn id(number: u64) -> String {
+    format!("DW-{number}")
 }
 
 impl OwedReview {
+    /// Equal for the same review, however often it is filed.
+    pub fn key(&self) -> String {
+        format!("{} {} {}", self.origin, self.plan, self.gate)
+    }
+
+    /// As the ledger would list it.
+    pub fn entry(&self, number: u64) -> Entry {
+        Entry {
+            id: id(number),
+            open: true,
+            title: self.title(),
+            detail: value(&self.reason),
+            severity: Some(severity(self.severity())),
+            location: None,
+            plan: Some(self.plan.clone()),
+            gate: Some(self.gate.to_string()),
+            origin: self.origin.clone(),
+            answer: None,
+        }
+    }
+
+    fn title(&self) -> String {
+        let review = if self.origin == FOLLOWUP { "A follow-up review" } else { "The review" };
+        format!("{review} of {} at the {} gate is still owed", self.plan, self.gate)
+    }
+
+    fn severity(&self) -> &'static str {
+        if self.origin == FOLLOWUP { "low" } else { "medium" }
+    }
+
     fn source(&self) -> String {
         value(self.spec.as_ref().unwrap_or(&self.plan))
     }
@@ -70,7 +114,7 @@ impl<'a> Section<'a> {
             self.field(key)
                 .map(|field| [field.value, field.word()].iter().any(|said| said.eq_ignore_ascii_case(expected)))
         };
-        says("origin", owed.origin) == Some(true)
+        says("origin", &owed.origin) == Some(true)
             && says("source_spec", &owed.source()) == Some(true)
             && says("plan", &owed.plan).unwrap_or(self.is_open())
             && says("gate", &owed.gate.to_string()).unwrap_or(true)
@@ -132,23 +176,26 @@ impl<'a> Ledger<'a> {
         if self.find(owed).is_some() {
             return None;
         }
-        let OwedReview { origin, plan, gate, .. } = owed;
-        let review = if *origin == FOLLOWUP { "A follow-up review" } else { "The review" };
-        let mut entry = format!(
-            "### DW-{number}: {review} of {plan} at the {gate} gate is still owed\n\norigin: {origin}\nlocation: n/a\nsource_spec: {}\nplan: {plan}\ngate: {gate}\nseverity: {}\nreason: {}\n",
+        let OwedReview { origin, plan, gate, attempt, change, .. } = owed;
+        let uncommitted =
+            if owed.uncommitted.is_empty() { String::new() } else { format!("uncommitted: {}\n", owed.paths()) };
+        // When git keeps both sides of a merge, it keeps a common last line only once, and so any
+        // four common lines in a row. The plan, the attempt and the change are placed to leave none.
+        let entry = format!(
+            "### {}: {}\n\norigin: {origin}\nlocation: n/a\nplan: {plan}\nsource_spec: {}\ngate: {gate}\nseverity: {}\n\
+             attempt: {attempt}\nreason: {}\n{uncommitted}status: open\nchange: {change}\n",
+            id(number),
+            owed.title(),
             owed.source(),
-            if *origin == FOLLOWUP { "low" } else { "medium" },
+            owed.severity(),
             value(&owed.reason),
         );
-        if !owed.uncommitted.is_empty() {
-            entry += &format!("uncommitted: {}\n", owed.paths());
-        }
         let lead = match self.text {
             text if lines(text).next().is_none() => "# Deferred work\n\n",
             text if text.ends_with('\n') => "\n",
             _ => "\n\n",
         };
-        Some(format!("{}{}", self.text, format!("{lead}{entry}status: open\n").replace('\n', self.newline())))
+        Some(format!("{}{}", self.text, format!("{lead}{entry}").replace('\n', self.newline())))
     }
 
     /// The first open entry, other than this review's, that left one of these paths uncommitted.
@@ -167,8 +214,14 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    pub fn resolved(&self, number: u64, now: Moment) -> Option<String> {
-        let section = self.sections.iter().find(|section| section.number == number)?;
+    /// The text with this entry done. Two clones may each have given out its number, so an open one goes first.
+    pub fn resolved(&self, id: &str, plan: Option<&str>, now: Moment) -> Option<String> {
+        let (number, _) = id_number(id.trim()).filter(|(_, rest)| rest.is_empty())?;
+        let is_meant = |section: &&Section| {
+            section.number == number
+                && plan.zip(section.field("plan")).is_none_or(|(plan, own)| own.word().eq_ignore_ascii_case(plan))
+        };
+        let section = self.sections.iter().filter(is_meant).min_by_key(|section| !section.is_open())?;
         Some(if section.is_open() {
             self.set(section, "status", &format!("done {}", now.local().date()))
         } else {
@@ -215,7 +268,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Entry>> {
     let entry = |section: &Section| {
         let word = |key| section.field(key).map(|field| field.word().to_ascii_lowercase());
         Entry {
-            id: format!("DW-{}", section.number),
+            id: id(section.number),
             open: section.is_open(),
             title: section.title.to_owned(),
             detail: section.value("reason").unwrap_or_default(),
@@ -230,11 +283,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Entry>> {
     Ok(Ledger::parse(bytes)?.sections.iter().map(entry).collect())
 }
 
-pub fn resolve(bytes: &[u8], id: &str, now: Moment) -> Result<String> {
-    let ledger = Ledger::parse(bytes)?;
-    match id_number(id.trim()).filter(|(_, rest)| rest.is_empty()).and_then(|(number, _)| ledger.resolved(number, now))
-    {
-        Some(text) => Ok(text),
-        None => refuse!(IdentityInvalid, "{NAME} has no entry `{id}`"),
-    }
+/// `None` if this ledger does not have the entry.
+pub fn resolve(bytes: &[u8], entry: &Entry, now: Moment) -> Result<Option<String>> {
+    Ok(Ledger::parse(bytes)?.resolved(&entry.id, entry.plan.as_deref(), now))
 }

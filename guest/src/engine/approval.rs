@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::session::Session;
-use super::{compare, corrections, tree};
+use super::{compare, config_trust, corrections, tree};
 use crate::change::sameness::{Drift, drift};
 use crate::change::{Change, Difference};
 use crate::error::Result;
@@ -24,6 +24,8 @@ pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject
         return Ok(tree::spec(session).await?.map(|(_, text)| sha256(text)) == subject.spec_digest);
     } else if has_skipped_verify(session, subject) {
         return Ok(false);
+    } else if session.call.is_overview && is_untouched(session, subject).await? {
+        return Ok(true);
     }
     let (Some(now), Some(present)) = (tree::present(session).await?, tree::present_change(session).await?) else {
         return Ok(false);
@@ -43,6 +45,18 @@ pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject
     let (since, upstream) =
         (compare::with_contents(session, since).await?, compare::with_contents(session, upstream).await?);
     Ok(since.files().iter().zip(upstream.files()).all(|(since, upstream)| since.content.is_within(&upstream.content)))
+}
+
+/// Whether the ids alone show that: the tree is the same, on the same base or wholly merged into it, and
+/// nothing suggests that other files are excluded.
+async fn is_untouched(session: &mut Session, subject: &Subject) -> Result<bool> {
+    let Some(now) = tree::present(session).await?.filter(|now| now.tree == subject.tree) else { return Ok(false) };
+    let is_merged =
+        now.base.commit == now.commit && compare::known_listing(session, &now.commit, &now.tree).await?.all.is_empty();
+    let mut left_out = session.history.last_launch.iter().flat_map(|launch| &launch.left_out);
+    let never_excluded = tree::scope(session).exclude.is_empty() && left_out.all(|it| it.reason != Omission::Excluded);
+    Ok((is_merged || now.base.commit == subject.base_commit)
+        && (never_excluded || config_trust::is_as_last_run(session)))
 }
 
 /// The change that a review was shown. `None` if its trees are gone, or no longer give that

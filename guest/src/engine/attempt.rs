@@ -6,8 +6,8 @@ use super::host::failed;
 use super::replies::{self, AttemptResult, CORRECTION, REVIEW};
 use super::session::{Flow, Halt, Session};
 use super::{
-    context, corrections, fence, forecast, gate, job, lanes, losses, obeyed_files, opening, parts, sandbox, selection,
-    tree, verify,
+    context, corrections, fence, forecast, gate, job, lanes, losses, obeyed_files, opening, parts, routing, sandbox,
+    selection, tree, verify,
 };
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
@@ -32,7 +32,6 @@ pub async fn make(session: &mut Session, identity: &Identity) -> Flow<()> {
     let (gate, role) = (identity.gate, identity.step.role());
     let under_way = session.history.gate(gate).open.as_ref();
     let ordinal = under_way.map_or(0, |dispatch| dispatch.next_attempt().ordinal);
-    let route = under_way.and_then(|dispatch| dispatch.route.clone());
     let slip = under_way.and_then(|dispatch| match &dispatch.stage {
         Stage::Failed { failure, .. } => failure.slip(),
         _ => None,
@@ -41,7 +40,7 @@ pub async fn make(session: &mut Session, identity: &Identity) -> Flow<()> {
         opening::require_change(session, gate).await?;
     }
     let settings = session.settings.gate(gate);
-    let route = route.map_or_else(|| settings.primary(role).map(|provider| provider.route()), Ok)?;
+    let Some(route) = routing::choose(session, identity).await? else { return Ok(()) };
     // Damage that the audit finds now is none of this attempt's doing.
     fence::audit(session).await?;
     fence::require_known_configuration(session).await?;
@@ -79,6 +78,7 @@ pub async fn make(session: &mut Session, identity: &Identity) -> Flow<()> {
         obeyed: if role.edits() { obeyed_files::stamped(session, gate).await } else { Vec::new() },
         slip,
         purpose: session.call.intent.purpose.clone().or(earlier_purpose),
+        branch: opening::borrowed_branch(session),
         parts: None,
         part: None,
     };

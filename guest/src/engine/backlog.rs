@@ -1,17 +1,14 @@
-//! Files what a gate leaves: findings in the archive, and reviews that are owed in the ledger.
+//! Files the findings that a gate leaves in the archive.
 
 use std::collections::BTreeMap;
 
 use super::session::{Flow, Halt, Session};
-use super::{host, tree};
 use crate::clock::timestamp;
 use crate::documents::archive;
-use crate::documents::ledger::{self, Ledger, OwedReview};
-use crate::error::Result;
 use crate::history::History;
 use crate::history::row::Identity;
 use crate::reply::Finding;
-use crate::wit::{Action, ArchiveItem, FindingState, Reply, Source};
+use crate::wit::{Action, ArchiveItem, FindingState, Reply};
 
 /// The items of the findings that a history shows to be archived, as they were first written.
 pub fn archived_items(history: &History) -> Vec<ArchiveItem> {
@@ -67,58 +64,4 @@ async fn hand_over(session: &mut Session, items: Vec<ArchiveItem>) -> bool {
         return false;
     }
     true
-}
-
-/// The ledger's path and its bytes on disk, if the host keeps one.
-pub async fn ledger(session: &mut Session) -> Result<Option<(String, Vec<u8>)>> {
-    let Some(path) = session.settings.workspace.as_ref().map(|workspace| workspace.ledger.clone()) else {
-        return Ok(None);
-    };
-    let bytes = host::read(session, &path, Source::Disk).await?.unwrap_or_default();
-    Ok(Some((path, bytes)))
-}
-
-pub fn owed_review(
-    session: &Session,
-    identity: &Identity,
-    origin: &'static str,
-    reason: String,
-    uncommitted: Vec<String>,
-) -> OwedReview {
-    OwedReview {
-        origin,
-        plan: session.history.id.to_string(),
-        gate: identity.gate,
-        spec: tree::spec_path(session),
-        reason,
-        uncommitted,
-    }
-}
-
-pub async fn record_owed_review(
-    session: &mut Session,
-    identity: &Identity,
-    origin: &'static str,
-    reason: String,
-    uncommitted: Vec<String>,
-) -> Result<()> {
-    let Some((path, bytes)) = ledger(session).await? else { return Ok(()) };
-    let (ledger, owed) = (Ledger::parse(&bytes)?, owed_review(session, identity, origin, reason, uncommitted));
-    let number = ledger.find(&owed).unwrap_or(ledger.next_number());
-    session.news.note(format!("A review is still owed; it is DW-{number} in {path}."));
-    let renewed = || if origin == ledger::DEFERRAL { ledger.renewed(&owed) } else { None };
-    match ledger.with(&owed, number).or_else(renewed) {
-        Some(text) => host::write(session, &path, text).await,
-        None => Ok(()),
-    }
-}
-
-pub async fn close_deferral(session: &mut Session, identity: &Identity) -> Result<()> {
-    let Some((path, bytes)) = ledger(session).await? else { return Ok(()) };
-    let ledger = Ledger::parse(&bytes)?;
-    let number = ledger.find(&owed_review(session, identity, ledger::DEFERRAL, String::new(), Vec::new()));
-    match number.and_then(|number| ledger.resolved(number, session.now())).filter(|text| text.as_bytes() != bytes) {
-        Some(text) => host::write(session, &path, text).await,
-        None => Ok(()),
-    }
 }

@@ -6,7 +6,7 @@ use super::host::failed;
 use super::session::Session;
 use super::status;
 use super::worktree::Base;
-use crate::change::base::{branch_name, configured, copies, guess, is_usual};
+use crate::change::base::{USUAL_NAMES, branch_name, configured, copies, guess, is_usual};
 use crate::error::{Result, refuse};
 use crate::model::CommitId;
 use crate::wit::{Action, Branches, OwnCommit, Reply, Revision};
@@ -59,7 +59,7 @@ async fn below_own_commits(session: &mut Session, head: &CommitId, base: Base) -
 
 /// The base branch with this name, or the one that the repository suggests.
 pub async fn branch(session: &mut Session, head: &CommitId, name: Option<&str>) -> Result<Base> {
-    let (branches, checked_out) = (branches(session).await?, session.call.branch.clone());
+    let (branches, checked_out) = (branches(session, name.as_slice()).await?, session.call.branch.clone());
     let Some(name) = name.or_else(|| guess(&branches, checked_out.as_deref())) else {
         refuse!(BaseUnknown, "there is no main, master, trunk or develop branch to measure the change from");
     };
@@ -107,7 +107,7 @@ async fn recorded(
             let is_copy = branch_name(full_ref).is_some_and(|name| names.contains(&name));
             is_copy && full_ref.starts_with("refs/remotes/") && !revisions.contains(full_ref)
         };
-        let added: Vec<_> = branches(session).await?.refs.into_iter().filter(is_new_copy).collect();
+        let added: Vec<_> = branches(session, &names).await?.refs.into_iter().filter(is_new_copy).collect();
         revisions.extend(added);
     }
     let is_own_copy =
@@ -174,8 +174,10 @@ pub async fn resolve(session: &mut Session, name: &str) -> Result<Option<Revisio
     }
 }
 
-async fn branches(session: &mut Session) -> Result<Branches> {
-    match session.ask(Action::Branches).await {
+/// At least those with these names, and those that a guess would consider.
+async fn branches(session: &mut Session, names: &[&str]) -> Result<Branches> {
+    let names = names.iter().chain(&USUAL_NAMES).map(|name| name.to_string()).collect();
+    match session.ask(Action::Branches(names)).await {
         Reply::Listed(branches) => Ok(branches),
         other => Err(failed(other)),
     }

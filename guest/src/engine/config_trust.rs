@@ -42,8 +42,14 @@ fn refuse_any(untrusted: Option<String>) -> Result<()> {
 fn in_doubt(session: &Session) -> Option<Configuration> {
     let configuration = &session.settings.workspace.as_ref().filter(|workspace| workspace.versioned)?.configuration;
     // Whoever started the plan's last attempt under this text has accepted it.
-    let has_run = session.history.guarded().first().is_some_and(|(_, digest)| *digest == configuration.digest);
-    (!configuration.agreed && !has_run && !configuration.paths.is_empty()).then(|| configuration.clone())
+    (!configuration.agreed && !is_as_last_run(session) && !configuration.paths.is_empty())
+        .then(|| configuration.clone())
+}
+
+/// Whether the plan's last attempt ran under the very text that is in force now.
+pub fn is_as_last_run(session: &Session) -> bool {
+    let both = session.history.guarded().first().zip(session.settings.workspace.as_ref());
+    both.is_some_and(|((_, digest), workspace)| *digest == workspace.configuration.digest)
 }
 
 async fn brought_by_commits(

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::host::failed;
 use super::session::Session;
-use super::{conventions, diffs, dismissals, obeyed_files, tree, verify};
+use super::{conventions, diffs, dismissals, obeyed_files, selection, tree, verify};
 use crate::error::Result;
 use crate::history::detail::{Launch, Subject};
 use crate::history::row::Identity;
@@ -64,7 +64,7 @@ async fn purpose(session: &mut Session, launch: &Launch) -> Result<Purpose> {
     };
     let masked = |text: &String| session.secrets.mask(text);
     Ok(Purpose {
-        branch: session.call.branch.as_ref().map(masked),
+        branch: session.call.branch.as_ref().filter(|_| selection::owed(session).is_none()).map(masked),
         task: launch.purpose.clone(),
         request: session.call.intent.words.clone(),
         last_message: session.call.intent.last_message.clone(),

@@ -64,7 +64,7 @@ impl<T> Coroutine<T> {
 fn replies_to(action: &Action) -> fn(&Reply) -> bool {
     use {Action::*, Reply::*};
     match action {
-        Proceed | Archive(_) | Write(_) | Apply(_) | Discard(_) | Restore(_) | Retain(_) | Rule(_) => {
+        Proceed | Archive(_) | Write(_) | Apply(_) | Discard(_) | Restore(_) | Retain(_) | Rule(_) | NoteLimit(_) => {
             |reply| matches!(reply, Done)
         }
         Prepare(_) => |reply| matches!(reply, Done | Interrupted),
@@ -73,13 +73,14 @@ fn replies_to(action: &Action) -> fn(&Reply) -> bool {
         Wait(None) => |reply| matches!(reply, Ended(_) | Interrupted),
         Inspect(_) => |reply| matches!(reply, Ended(_) | Dead | Unknown),
         Audit => |reply| matches!(reply, Audited(_)),
+        Outlook => |reply| matches!(reply, Foreseen(_)),
         Read(_) => |reply| matches!(reply, Content(_) | Unknown),
         Find(_) => |reply| matches!(reply, Found(_)),
         Log(_) => |reply| matches!(reply, Logged(_)),
         Snapshot(_) => |reply| matches!(reply, Captured(_)),
         Compare(_) => |reply| matches!(reply, Compared(_) | Unknown),
         Diff(_) => |reply| matches!(reply, Diffed(_)),
-        Branches => |reply| matches!(reply, Listed(_)),
+        Branches(_) => |reply| matches!(reply, Listed(_)),
         Resolve(_) => |reply| matches!(reply, Resolved(_) | Unknown),
         MergeBase(_) => |reply| matches!(reply, Located(_) | Unknown),
         Transplant(_) => |reply| matches!(reply, Located(_) | Conflicted(_)),

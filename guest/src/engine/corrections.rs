@@ -36,7 +36,7 @@ pub async fn record(session: &mut Session, identity: &Identity, launch: &Launch,
         return Ok(());
     }
     // A session that has launched nothing has found this attempt, and did not see it end.
-    let doubt = if session.news.launched == 0 && !launch.isolated {
+    let doubt = if session.news.launched == 0 && !launch.isolated && !session.settings.is_disposable() {
         Some(Doubt::Unwatched)
     } else {
         may_uncover_files(&listing).then_some(Doubt::IgnoreRulesChanged)

@@ -42,7 +42,7 @@ async fn work(
     if let Err(failure) = &result {
         let retry_at = failure.retry_at(session.now(), session.settings.wait_ms_max);
         // Another provider has limits of its own. Any other fault needs mending, not hiding.
-        let is_limit = matches!(failure.cause, Cause::Quota | Cause::RateLimit) && failure.fenced.is_empty();
+        let is_limit = failure.cause.is_limit() && failure.fenced.is_empty();
         let second_attempt = match (fallback, retry_at) {
             (Some(fallback), _) if retry_at.is_some() || is_limit => Some((fallback, session.now().unix_ms)),
             (_, Some(at)) => Some((provider, at)),
@@ -66,7 +66,9 @@ async fn work(
                 step: None,
                 reason: failure.explain(Role::Worker, &provider.name),
                 reset_at: failure.reset_at,
+                spent_provider: failure.cause.is_limit().then(|| provider.name.clone()),
                 paths: failure.fenced,
+                is_portable: false,
             };
             let now = session.now();
             session.history.journal.note_exec_hold(&hold, outcome.usage, now);
@@ -99,6 +101,7 @@ async fn work_once(
         obeyed: Vec::new(),
         slip: None,
         purpose: None,
+        branch: None,
         parts: None,
         part: None,
     };

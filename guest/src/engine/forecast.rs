@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::session::Session;
-use super::{diffs, dismissals, selection, tree};
+use super::{diffs, dismissals, routing, selection, tree};
 use crate::change::Omitted;
 use crate::error::Result;
 use crate::failure::ATTEMPTS_PER_GENERATION;
@@ -16,7 +16,8 @@ pub async fn announce(session: &mut Session) -> Result<()> {
     let (Extent::Run(planned), true) = (session.call.intent.extent.clone(), session.news.lacks_forecast()) else {
         return Ok(());
     };
-    let (mut gates, mut most_agent_runs) = (Vec::new(), 0);
+    let has_cost_ceiling = routing::look_ahead(session).await.funds_usd.is_some();
+    let (mut gates, mut most_agent_runs, mut unmetered) = (Vec::new(), 0, Vec::new());
     for &gate in &planned {
         if let Some(step) = session.history.gate(gate).step()
             && !dismissals::is_overruled(session, gate).await?
@@ -24,6 +25,13 @@ pub async fn announce(session: &mut Session) -> Result<()> {
             let forecast = of_gate(session, gate, step).await?;
             most_agent_runs += most_runs(&forecast, step);
             gates.push(forecast);
+            let settings = session.settings.gate(gate);
+            let is_bounded = has_cost_ceiling || settings.limits.cost_usd.is_some();
+            for provider in settings.everyone().filter(|provider| is_bounded && provider.hides_its_cost()) {
+                if !unmetered.contains(&provider.name) {
+                    unmetered.push(provider.name.clone());
+                }
+            }
         }
     }
     let change = tree::present_change(session).await?.unwrap_or_default();
@@ -39,6 +47,7 @@ pub async fn announce(session: &mut Session) -> Result<()> {
         left_out: tree::left_out(session, &planned).await?.iter().map(Omitted::view).collect(),
         gates,
         most_agent_runs,
+        unmetered,
     };
     session.news.announce(forecast);
     Ok(())
@@ -50,7 +59,7 @@ async fn of_gate(session: &mut Session, gate: Gate, step: Step) -> Result<GateFo
     let begun = session.history.gate(gate).open.as_ref().and_then(|dispatch| dispatch.route.as_ref());
     let [reviewer, corrector] = [Role::Reviewer, Role::Corrector].map(|role| match begun {
         Some(route) if role == step.role() => session.settings.providers.named(&route.provider).ok(),
-        _ => settings.primary(role).ok(),
+        _ => routing::best(session, gate, role).ok(),
     });
     let (mut parts, mut diff_bytes) = (1, 0);
     if let Some(subject) = tree::subject(session).await? {

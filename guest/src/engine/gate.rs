@@ -3,7 +3,7 @@
 use super::losses::{self, Loss};
 use super::session::{Flow, Halt, Session};
 use super::{
-    approval, attempt, backlog, compare, corrections, dismissals, host, lanes, opening, salvage, selection, tree,
+    approval, attempt, backlog, compare, corrections, dismissals, host, lanes, opening, owed, salvage, selection, tree,
 };
 use crate::documents::{ledger, spec};
 use crate::error::Result;
@@ -155,6 +155,7 @@ pub fn hold(
         reset_at: failure.reset_at,
         paths: failure.fenced.clone(),
         frees_route: failure.cause.frees_route(),
+        spent_provider: failure.cause.is_limit().then(|| provider.to_owned()),
         ..HoldDetail::default()
     };
     record_hold(session, identity, kind, detail)
@@ -186,7 +187,8 @@ pub fn hold_for_loss(
 
 fn record_hold(session: &mut Session, identity: &Identity, kind: HoldKind, detail: HoldDetail) -> Result<()> {
     let id = session.new_hold_id();
-    let detail = HoldDetail { intent: session.call.intent.clone(), ..detail };
+    let detail =
+        HoldDetail { intent: session.call.intent.clone(), is_portable: session.settings.is_disposable(), ..detail };
     session.record(identity, DispatchEvent::Held(Hold { id, kind, detail }))
 }
 
@@ -257,10 +259,12 @@ pub fn settle_correction(session: &mut Session, identity: &Identity, answers: &A
 pub async fn settle_review(session: &mut Session, identity: &Identity, mut report: Report, cost: Cost) -> Result<()> {
     let conclusion = match identity.step {
         _ if report.approves => Conclusion::Approved,
-        Step::Review2 => Conclusion::Closed,
+        step if session.history.gate(identity.gate).is_last_review(step) => Conclusion::Closed,
         _ => Conclusion::ChangesRequested,
     };
+    // The spec would ask for another look after every review that it is owed.
     let followup = report.approves
+        && selection::owed(session).is_none()
         && (report.followup || tree::spec(session).await?.is_some_and(|(_, text)| spec::recommends_followup(&text)));
     let dispatch = session.dispatch(identity.gate)?;
     let (mut advice, seen_in) = (dispatch.advice(), dispatch.subject().map(|subject| subject.tree.clone()));
@@ -324,15 +328,15 @@ async fn complete(session: &mut Session, identity: &Identity, receipt: Receipt) 
         fixed.filter_map(|finding| finding.archive_id.clone()).map(Ruling::Resolved).collect(),
     )
     .await?;
-    if session.call.intent.commits_fixes && !identity.step.is_review() {
+    if (session.call.intent.commits_fixes || session.settings.is_disposable()) && !identity.step.is_review() {
         corrections::commit(session, identity, &receipt.settlement.findings).await?;
     }
     if receipt.settlement.followup {
         let reason = "The review approved the change and recommended another look.".to_owned();
-        backlog::record_owed_review(session, identity, ledger::FOLLOWUP, reason, Vec::new()).await?;
+        owed::file(session, owed::review(session, identity, ledger::FOLLOWUP, reason, Vec::new())).await?;
     }
-    if identity.step.is_review() && session.history.gate(identity.gate).was_deferred {
-        backlog::close_deferral(session, identity).await?;
+    if identity.step.is_review() {
+        owed::settle(session, identity).await?;
     }
     session.news.reviewed |= identity.step.is_review();
     if !receipt.returned {

@@ -5,8 +5,8 @@ use strum::VariantArray;
 use super::config_trust::require_trusted_configuration;
 use super::session::{Flow, Halt, Session};
 use super::{
-    approval, backlog, corrections, dismissals, forecast, gate, obeyed_files, opening, operator, selection, status,
-    succession, tree, undo,
+    approval, backlog, corrections, delivery, dismissals, forecast, gate, obeyed_files, opening, operator, selection,
+    status, succession, tree, undo,
 };
 use crate::change::{Omitted, stays_inside};
 use crate::error::{Result, refuse};
@@ -16,41 +16,53 @@ use crate::history::gate::Admission;
 use crate::history::row::Identity;
 use crate::names::is_pipeline_id;
 use crate::text::printable;
-use crate::wit::{self, Caller, Context, Correction, ErrorCode, Gate, Goal, Outcome, Resume, Role, Run, Status};
+use crate::wit::{
+    self, Caller, Context, Correction, ErrorCode, Gate, Goal, Outcome, Resume, Role, Run, Status, Succession,
+};
 
 /// Tasks and answers are stored in rows.
 const TEXT_BYTES_MAX: usize = 1 << 20;
 
 pub fn may_launch(goal: &Goal) -> bool {
     // Opening launches nothing itself, and is where an orchestrator learns of a mistake.
-    matches!(goal, Goal::Open | Goal::Run(_) | Goal::DryRun(_) | Goal::Dispatch(_) | Goal::Resume(_))
+    matches!(goal, Goal::Open | Goal::Succeed | Goal::Run(_) | Goal::DryRun(_) | Goal::Dispatch(_) | Goal::Resume(_))
 }
 
 pub async fn pursue(session: &mut Session, goal: Goal, context: Context) -> Result<Outcome> {
-    let is_glance = matches!(goal, Goal::Status | Goal::Check);
+    let is_glance = is_glance(&goal);
+    session.call.is_overview = goal == Goal::Overview;
     let mut outcome = reach(session, goal, context).await?;
     // The status of an unfinished plan needs nothing else of git, and is asked for often.
     let is_at_hand = !is_glance || session.worktree.present().is_some();
     if is_at_hand && outcome.status != Status::Aborted && opening::branch_elsewhere(session).is_none() {
         corrections::mark_uncommitted(session, &mut outcome.edits).await?;
     }
+    if session.settings.is_disposable() {
+        outcome.unsaved = tree::unsaved(session).await?;
+    }
     Ok(outcome)
+}
+
+fn is_glance(goal: &Goal) -> bool {
+    matches!(goal, Goal::Status | Goal::Check | Goal::Overview)
 }
 
 async fn reach(session: &mut Session, goal: Goal, context: Context) -> Result<Outcome> {
     check_caller(session, &goal)?;
     let pipeline_id = check_context(session, context)?;
-    if !matches!(goal, Goal::Run(_) | Goal::DryRun(_)) {
+    let may_renew = matches!(goal, Goal::Run(_) | Goal::DryRun(_) | Goal::Succeed);
+    if !may_renew {
         session.history.intact()?;
     }
-    if !matches!(goal, Goal::Status | Goal::Check | Goal::Open | Goal::Run(_) | Goal::DryRun(_) | Goal::Dismiss(_)) {
+    if !may_renew && !is_glance(&goal) && !matches!(goal, Goal::Open | Goal::Dismiss(_)) {
         require_open(session)?;
     }
     selection::settle(session).await?;
     dismissals::heed(session).await?;
     match goal {
-        Goal::Status if session.history.pipeline_id.is_none() && opening::own_branch(session).is_some() => {}
-        Goal::Status | Goal::Check => {
+        Goal::Status | Goal::Overview
+            if session.history.pipeline_id.is_none() && opening::own_branch(session).is_some() => {}
+        Goal::Status | Goal::Check | Goal::Overview => {
             require_history(session)?;
             let outcome = status::report(session).await?;
             let is_unproved = goal == Goal::Check && is_cleared(&outcome) && !outcome.passes;
@@ -61,6 +73,11 @@ async fn reach(session: &mut Session, goal: Goal, context: Context) -> Result<Ou
             opening::require_recorded_choices(session).await?;
             opening::open(session, pipeline_id).await?;
         }
+        Goal::Succeed => {
+            let result = succeed(session, pipeline_id).await;
+            return halted(status::summary(session), result);
+        }
+        Goal::Deliver => delivery::deliver(session).await?,
         Goal::Run(request) => {
             let result = run(session, request, pipeline_id).await;
             return report_run(session, result).await;
@@ -101,8 +118,8 @@ fn is_cleared(outcome: &Outcome) -> bool {
 
 fn check_caller(session: &Session, goal: &Goal) -> Result<()> {
     match (session.call.caller, goal) {
-        (_, Goal::Status | Goal::Check)
-        | (Caller::HostAgent, Goal::Open | Goal::Run(_) | Goal::DryRun(_) | Goal::Dispatch(_)) => Ok(()),
+        _ if is_glance(goal) => Ok(()),
+        (Caller::HostAgent, Goal::Open | Goal::Run(_) | Goal::DryRun(_) | Goal::Dispatch(_)) => Ok(()),
         (Caller::Child, _) => {
             refuse!(CallerRefused, "an agent that a review started cannot start, resume or change a review")
         }
@@ -204,9 +221,7 @@ async fn begin_run(session: &mut Session, run: Run, pipeline_id: Option<String>)
 
     choose_providers(session)?;
 
-    if let Some(newer) = session.history.damage.clone().filter(|damage| damage.code == ErrorCode::HistoryTooNew) {
-        return Err(newer.into());
-    }
+    refuse_newer_history(session)?;
     require_trusted_configuration(session).await?;
     for &gate in &gates {
         if gate == Gate::Critic
@@ -222,12 +237,7 @@ async fn begin_run(session: &mut Session, run: Run, pipeline_id: Option<String>)
             session.settings.gate(gate).primary(Role::Reviewer)?;
         }
     }
-    succession::open_if_due(session, succession, gates[0]).await?;
-    if let Some(new) =
-        session.history.pipeline_id.clone().filter(|new| pipeline_id.as_ref().is_some_and(|named| named != new))
-    {
-        session.news.note(format!("The successor has a pipeline id of its own. From now on, name `{new}` or none."));
-    }
+    renew_if_due(session, succession, gates[0], pipeline_id.as_ref()).await?;
     if session.history.pipeline_id.is_none() || session.history.ended {
         tree::present(session).await?.map_or(Ok(()), |now| now.require_no_merge())?;
         opening::require_change(session, gates[0]).await?;
@@ -235,6 +245,39 @@ async fn begin_run(session: &mut Session, run: Run, pipeline_id: Option<String>)
     }
     opening::require_recorded_choices(session).await?;
     Ok(gates)
+}
+
+async fn succeed(session: &mut Session, pipeline_id: Option<String>) -> Flow<()> {
+    refuse_newer_history(session)?;
+    if session.history.damage.is_none() {
+        require_history(session)?;
+    }
+    require_trusted_configuration(session).await?;
+    let is_successor = session.history.opening.as_ref().is_some_and(|opening| opening.predecessor.is_some());
+    let is_repeat =
+        is_successor && session.history.damage.is_none() && session.history.gates().all(|(_, log)| !log.is_touched());
+    let (succession, gates) =
+        (if is_repeat { Succession::Never } else { Succession::Now }, status::planned_gates(session, false));
+    renew_if_due(session, succession, gates[0], pipeline_id.as_ref()).await?;
+    Ok(opening::require_recorded_choices(session).await?)
+}
+
+/// A successor is the way out of any other damage.
+fn refuse_newer_history(session: &Session) -> Result<()> {
+    session.history.damage.clone().filter(|damage| damage.code == ErrorCode::HistoryTooNew).map_or(Ok(()), Err)
+}
+
+async fn renew_if_due(
+    session: &mut Session,
+    succession: Succession,
+    first_gate: Gate,
+    named: Option<&String>,
+) -> Flow<()> {
+    succession::open_if_due(session, succession, first_gate).await?;
+    if let Some(new) = session.history.pipeline_id.clone().filter(|new| named.is_some_and(|named| named != new)) {
+        session.news.note(format!("The successor has a pipeline id of its own. From now on, name `{new}` or none."));
+    }
+    Ok(())
 }
 
 fn choose_providers(session: &mut Session) -> Result<()> {
@@ -294,19 +337,23 @@ fn identity(
 
 /// The identity of a dispatch that may be run, continued or repeated.
 fn admit(session: &mut Session, dispatch: wit::Dispatch) -> Result<Identity> {
-    let wit::Dispatch { gate, step, run_family, attempt_id, task, artifact, done } = dispatch;
+    let wit::Dispatch { gate, step, run_family, attempt_id, task, artifact, done, correction } = dispatch;
     let artifact = artifact.map(|path| path.trim_start_matches("./").to_owned());
     if artifact.as_deref().is_some_and(|path| !stays_inside(path) || session.settings.workspace.is_none()) {
         refuse!(ConfigurationInvalid, "the artifact must be a relative path inside the project");
     }
-    if !step.is_review() && !selection::is_on_disk(session) {
+    let author_corrects = correction != Correction::Agent;
+    if step.is_review() && author_corrects {
+        refuse!(DispatchDenied, "{step} is a review, and an author can only correct");
+    } else if !step.is_review() && !author_corrects && !selection::is_on_disk(session) {
         refuse!(
             DispatchDenied,
             "{} is about other files than those on disk, so no agent can correct it",
             session.history.id
         );
     }
-    session.call.intent = Intent { done, task: bounded(task, "task")?, artifact, ..Intent::default() };
+    session.call.correction = correction;
+    session.call.intent = Intent { author_corrects, done, task: bounded(task, "task")?, artifact, ..Intent::default() };
 
     let log = session.history.gate(gate);
     log.damage.clone().map_or(Ok(()), Err)?;
@@ -385,8 +432,8 @@ async fn resume(session: &mut Session, resume: Resume) -> Result<Outcome> {
 
     opening::take_over(session).await?;
     session.record(&identity, DispatchEvent::ResumeAuthorized { hold_id: hold.id, answer })?;
-    let Extent::Run(gates) = session.call.intent.extent.clone() else { return dispatch_once(session, &identity).await };
     session.call.correction = if session.call.intent.author_corrects { Correction::Author } else { Correction::Agent };
+    let Extent::Run(gates) = session.call.intent.extent.clone() else { return dispatch_once(session, &identity).await };
     let result = run_gates(session, &gates).await;
     report_run(session, result).await
 }
@@ -400,7 +447,7 @@ pub fn require_confirmation(resume: &Resume) -> Result<()> {
 
 pub fn halted(outcome: Outcome, result: Flow<()>) -> Result<Outcome> {
     let status = match result {
-        Ok(()) => outcome.status,
+        Ok(()) | Err(Halt::Ceiling) => outcome.status,
         Err(Halt::Error(error)) => return Err(error),
         Err(Halt::Aborted) => Status::Aborted,
         Err(Halt::NothingToReview) => Status::NothingToReview,

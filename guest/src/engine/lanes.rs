@@ -5,7 +5,7 @@ use super::attempt::{self, Evidence};
 use super::host::failed;
 use super::replies::{self, AttemptResult, REVIEW};
 use super::session::{Flow, Halt, Session};
-use super::{context, fence, gate, job, sandbox, tree};
+use super::{context, fence, gate, job, routing, sandbox, tree};
 use crate::error::Result;
 use crate::failure::{ATTEMPTS_PER_GENERATION, Cause, Failure};
 use crate::history::detail::{Cost, Launch, PartLabel, Route, RunResult};
@@ -183,7 +183,10 @@ async fn start_lane(session: &mut Session, lanes: &Lanes<'_>, seat: &Launch) -> 
     let is_alone = seat.role == Role::Adjudicator;
     // The first process of an attempt has the host keep the tree.
     let keeps_tree = is_alone || (seat.part.is_some() && dispatch.started_parts().next().is_none());
-    let read_only = session.settings.providers.named(&route.provider)?.is_read_only();
+    let provider = session.settings.providers.named(&route.provider)?;
+    // A part keeps its dispatch's route, and a retry has waited already.
+    let may_skip = seat.part.is_none() && ordinal == 0 && !routing::person_insists(session, lanes.identity.gate);
+    let (read_only, limit) = (provider.is_read_only(), routing::known_limit(session, &provider).filter(|_| may_skip));
     let mut launch = Launch { token: session.new_token(), read_only, route, slip, ..seat.clone() };
     if is_alone {
         launch.guarded = fence::audit(session).await?;
@@ -192,10 +195,9 @@ async fn start_lane(session: &mut Session, lanes: &Lanes<'_>, seat: &Launch) -> 
             launch.subject = tree::subject(session).await?;
         }
     }
-    let job = context::job(session, &launch, lanes.context, ordinal).await?;
-    let prepared = match job::prepare(session, job).await {
-        Err(Halt::Error(error)) => Err(Failure::new(Cause::Configuration, error.message, session.now())),
-        result => result.map(Ok)?,
+    let prepared = match limit {
+        Some(limit) => Err(limit),
+        None => prepare_lane(session, lanes, &launch, ordinal).await?,
     };
     session.record(lanes.identity, DispatchEvent::LaneEntered(launch.clone()))?;
     let keep = if keeps_tree { launch.subject.as_ref().map(|subject| subject.tree.clone()) } else { None };
@@ -208,6 +210,19 @@ async fn start_lane(session: &mut Session, lanes: &Lanes<'_>, seat: &Launch) -> 
         sandbox::discard(session, &launch).await?;
     }
     Ok(())
+}
+
+async fn prepare_lane(
+    session: &mut Session,
+    lanes: &Lanes<'_>,
+    launch: &Launch,
+    ordinal: u8,
+) -> Flow<AttemptResult<job::Prepared>> {
+    let job = context::job(session, launch, lanes.context, ordinal).await?;
+    match job::prepare(session, job).await {
+        Err(Halt::Error(error)) => Ok(Err(Failure::new(Cause::Configuration, error.message, session.now()))),
+        result => result.map(Ok),
+    }
 }
 
 async fn finish_lane(session: &mut Session, lanes: &Lanes<'_>, launch: &Launch, ending: Option<&Ending>) -> Result<()> {

@@ -78,11 +78,18 @@ pub fn require_persons_base(session: &Session) -> Result<()> {
 
 /// The branch that is checked out, if this plan is about it.
 pub fn own_branch(session: &Session) -> Option<String> {
-    if session.call.selection.is_some() {
+    if session.history.delivered.is_some() || selection::owed(session).is_some() {
+        return None;
+    } else if session.call.selection.is_some() {
         return session.call.branch.clone();
     }
     let first = plan_id(&session.history.id).ok()?.first;
     session.call.branch.clone().filter(|branch| branch_plan(branch) == first)
+}
+
+/// The branch that is checked out, if a plan with a name of its own is about the work there.
+pub fn borrowed_branch(session: &Session) -> Option<String> {
+    session.call.branch.clone().filter(|_| session.call.selection.is_none() && own_branch(session).is_none())
 }
 
 fn is_detached_plan(session: &Session) -> bool {
@@ -93,7 +100,7 @@ fn is_detached_plan(session: &Session) -> bool {
 pub async fn describe(session: &mut Session) -> Result<Opening> {
     let asked = session.settings.workspace.as_ref().and(session.settings.spec.clone());
     let spec = asked.or_else(|| tree::spec_path(session));
-    if let Some(path) = &spec
+    if let (Some(path), None) = (&spec, selection::owed(session))
         && host::read_text(session, path, Source::Disk).await?.is_none()
     {
         refuse!(ConfigurationInvalid, "the spec {path} does not exist");

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::coroutine::Coroutine;
 use super::session::{Call, Session};
-use super::{backlog, exec, goals};
+use super::{backlog, exec, goals, owed};
 use crate::error::{Result, refuse};
 use crate::history::History;
 use crate::history::gate::Admission;
@@ -16,8 +16,8 @@ use crate::rulings::Rulings;
 use crate::settings::Settings;
 use crate::text::secrets::Secrets;
 use crate::wit::{
-    self, Action, ArchiveItem, Error, ErrorCode, Event, ExecOrder, Goal, Moment, Outcome, Provenance, Reply, Request,
-    Turn,
+    self, About, Action, ArchiveItem, Entry, Error, ErrorCode, Event, ExecOrder, Goal, Moment, Outcome, OwedChange,
+    Provenance, Reply, Request, Turn,
 };
 
 /// A plan's history, which a session borrows while it runs.
@@ -63,7 +63,15 @@ impl Plan {
 
     pub fn journal(&self, after: u32) -> Result<Vec<Event>> {
         let events = &self.history.as_ref().ok_or_else(busy)?.journal.events;
-        Ok(events.get(after as usize..).unwrap_or_default().to_vec())
+        Ok(events[events.partition_point(|event| event.sequence <= after)..].to_vec())
+    }
+
+    pub fn about(&self) -> Result<About> {
+        Ok(self.history.as_ref().ok_or_else(busy)?.about())
+    }
+
+    pub fn owed_change(&self, entry: &Entry) -> Result<OwedChange> {
+        owed::change(self.history.as_ref().ok_or_else(busy)?, entry)
     }
 
     pub fn archived(&self) -> Result<Vec<ArchiveItem>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::host::{self, failed};
 use super::session::{Flow, Session};
-use super::{backlog, compare, gate, tree};
+use super::{backlog, compare, gate, owed, tree};
 use crate::change::{Difference, stays_inside};
 use crate::documents::ledger::{self, Ledger, OwedReview};
 use crate::documents::spec;
@@ -26,7 +26,7 @@ pub async fn defer(session: &mut Session, identity: &Identity, failure: &Failure
     uncommitted.sort_unstable();
     uncommitted.dedup();
     let reason = format!("The review gave no result: {}. The work is kept, and nothing was committed.", failure.reason);
-    backlog::record_owed_review(session, identity, ledger::DEFERRAL, reason, uncommitted).await?;
+    owed::file(session, owed::review(session, identity, ledger::DEFERRAL, reason, uncommitted)).await?;
     gate::hold(session, identity, HoldKind::Deferred, failure, Role::Reviewer, provider)
 }
 
@@ -74,7 +74,7 @@ async fn obstacle(session: &mut Session, identity: &Identity, failure: &Failure)
         }
     }
     let uncommitted = uncommitted(session, &subject).await?;
-    let (_, bytes) = backlog::ledger(session).await?.unwrap_or_default();
+    let (_, bytes) = owed::ledger(session).await?.unwrap_or_default();
     let claim = Ledger::parse(&bytes)?.claim_on(&uncommitted, &owed_review(session, identity, failure));
     Ok(claim.map(|(number, path)| format!("{path} holds edits that were left unreviewed under DW-{number}")))
 }
@@ -82,7 +82,7 @@ async fn obstacle(session: &mut Session, identity: &Identity, failure: &Failure)
 /// Every step finds what a crashed session did already, so there is one commit and one entry.
 pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failure) -> Flow<()> {
     let (Some((launch, subject)), Some((ledger_path, on_disk))) =
-        (salvageable(session, identity)?, backlog::ledger(session).await?)
+        (salvageable(session, identity)?, owed::ledger(session).await?)
     else {
         return Ok(give_up(session, identity, "this host cannot commit".to_owned())?);
     };
@@ -95,8 +95,8 @@ pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failur
     }
     .unwrap_or_default();
     let (on_disk, committed) = (Ledger::parse(&on_disk)?, Ledger::parse(&committed)?);
-    let number =
-        on_disk.find(&owed).or(committed.find(&owed)).unwrap_or(on_disk.next_number().max(committed.next_number()));
+    let number = owed::number(session, &owed, &[&on_disk, &committed]).await?;
+    let entry = ledger::id(number);
 
     let ledger = if is_versioned { committed.with(&owed, number) } else { None };
     let mut files: Vec<_> = ledger.map(|text| TextFile { path: ledger_path.clone(), text }).into_iter().collect();
@@ -115,7 +115,7 @@ pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failur
     let marker = format!("Review-Attempt: {}", launch.token);
     let OwedReview { plan, gate, .. } = &owed;
     let message = format!(
-        "Salvage the verified work of {plan}\n\nIts {gate} review gave no result: {}.\nThe verify commands passed. This is not an approval.\n\nReview-Owed: {gate} {} of {plan} (DW-{number})\n{marker}\n",
+        "Salvage the verified work of {plan}\n\nIts {gate} review gave no result: {}.\nThe verify commands passed. This is not an approval.\n\nReview-Owed: {gate} {} of {plan} ({entry})\n{marker}\n",
         failure.reason, identity.step
     );
     let commit = match session
@@ -137,6 +137,7 @@ pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failur
         other => return Err(failed(other).into()),
     };
 
+    owed::publish(session, &owed, number).await?;
     // The files on disk follow last, so a refused commit leaves them as they were.
     if let Some(text) = on_disk.with(&owed, number) {
         host::write(session, &ledger_path, text).await?;
@@ -152,9 +153,7 @@ pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failur
     backlog::assign_archive_ids(session, identity, &mut findings);
     backlog::archive(session, identity, &findings).await?;
 
-    session
-        .news
-        .note(format!("Committed as {commit:.12}. The review is still owed; it is DW-{number} in {ledger_path}."));
+    session.news.note(format!("Committed as {commit:.12}. The review is still owed; it is {entry} in {ledger_path}."));
     if !owed.uncommitted.is_empty() {
         session.news.note(format!(
             "The reviewer's own edits are not in the commit, and are left in the tree: {}.",
@@ -163,7 +162,7 @@ pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failur
     }
     // The gate ends here, and from then on a snapshot has the reviewers' leftovers too.
     let left = tree::subject_with_leftovers(session).await?;
-    let salvage = Salvage { commit: commit.into(), entry: format!("DW-{number}"), left, findings };
+    let salvage = Salvage { commit: commit.into(), entry, left, findings };
     Ok(session.record(identity, DispatchEvent::Salvaged(salvage))?)
 }
 
@@ -177,7 +176,7 @@ fn owed_review(session: &Session, identity: &Identity, failure: &Failure) -> Owe
         "The review gave no result: {}. The verify commands passed, so the work was committed unreviewed.",
         failure.reason
     );
-    backlog::owed_review(session, identity, ledger::SALVAGE, reason, leftovers(session, identity, failure))
+    owed::review(session, identity, ledger::SALVAGE, reason, leftovers(session, identity, failure))
 }
 
 /// The spec as it was before the reviewer ran, and whether it is in the snapshot.

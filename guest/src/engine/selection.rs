@@ -1,21 +1,27 @@
-//! Plans about other work than a branch's whole change: what is staged, a range, some paths, or the backlog.
+//! Plans about other work than a branch's whole change: what is staged, a range, some paths, the backlog,
+//! or a review that is owed.
 
 use super::session::Session;
 use super::{compare, host, opening, tree};
 use crate::change::{FilePath, stays_inside};
 use crate::documents::archive;
 use crate::error::{Result, refuse};
-use crate::history::detail::{Selection, Work};
+use crate::history::detail::{Owed, Selection, Work};
 use crate::names::{plan_id, selection_plan};
 use crate::reply::Finding;
 use crate::text::some_of;
-use crate::wit::{self, CommitRange, Entry, SelectedWork, SnapshotSource, Source};
+use crate::wit::{self, CommitRange, Entry, OwedChange, SelectedWork, SnapshotSource, Source};
 
 const LAST_COMMIT: &str = "HEAD";
 
 /// Takes the plan's own selection or, for a plan that is not open yet, the caller's.
 pub async fn settle(session: &mut Session) -> Result<()> {
-    let recorded = session.history.opening.as_ref().and_then(|opening| opening.selection.clone());
+    let delivered = session
+        .history
+        .delivered
+        .as_ref()
+        .map(|commit| Selection { work: Work::Commits(commit.to_string()), paths: Vec::new() });
+    let recorded = delivered.or_else(|| session.history.opening.as_ref()?.selection.clone());
     let Some(asked) = session.settings.selection.clone() else {
         session.call.selection = recorded;
         return Ok(());
@@ -35,6 +41,10 @@ pub async fn settle(session: &mut Session) -> Result<()> {
         SelectedWork::Backlog(backlog) => {
             require_their_files(session, &backlog.items).await?;
             (Work::Backlog, Some(backlog.last_commit))
+        }
+        SelectedWork::Owed(OwedChange { entry, plan, gate, spec, start, end, tree }) => {
+            session.settings.default_spec = spec;
+            (Work::Owed(Owed { entry, plan, gate, commit: end, tree }), Some(start))
         }
         SelectedWork::Range(CommitRange { start, end: Some(end) }) => (Work::Commits(end), Some(start)),
         SelectedWork::Range(CommitRange { start, end: None }) => (range_to_last_commit(session).await?, Some(start)),
@@ -77,9 +87,13 @@ pub fn work(session: &Session) -> &Work {
 pub fn source(session: &Session) -> SnapshotSource {
     match work(session) {
         Work::Staged => SnapshotSource::Index,
-        Work::Commits(end) => SnapshotSource::Commit(end.clone()),
+        Work::Commits(end) | Work::Owed(Owed { commit: end, .. }) => SnapshotSource::Commit(end.clone()),
         Work::Branch | Work::CommitsAndEdits | Work::Backlog => SnapshotSource::Disk,
     }
+}
+
+pub fn owed(session: &Session) -> Option<&Owed> {
+    if let Work::Owed(owed) = work(session) { Some(owed) } else { None }
 }
 
 /// If it is not, reviewers get a copy of it, and no corrector can edit it.
@@ -118,7 +132,7 @@ pub fn backlog(session: &Session) -> Vec<Finding> {
 /// What the plan is about, for people.
 pub fn title(session: &Session) -> String {
     let branch = session.history.opening.as_ref().map_or_else(|| opening::own_branch(session), |it| it.branch.clone());
-    let Some(Selection { work, paths }) = &session.call.selection else {
+    let (Some(Selection { work, paths }), None) = (&session.call.selection, &session.history.delivered) else {
         return branch.unwrap_or_else(|| session.history.id.to_string());
     };
     let what = match work {
@@ -126,6 +140,7 @@ pub fn title(session: &Session) -> String {
         Work::Staged => "the staged work",
         Work::Commits(_) | Work::CommitsAndEdits => "the range",
         Work::Backlog => "the fix",
+        Work::Owed(owed) => return format!("the review owed as {}", owed.entry),
     };
     let paths = if paths.is_empty() { String::new() } else { format!(" in {}", some_of(paths)) };
     format!("{what}{paths}{}", branch.map(|branch| format!(" on {branch}")).unwrap_or_default())

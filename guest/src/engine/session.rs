@@ -17,7 +17,7 @@ use crate::rulings::Rulings;
 use crate::settings::Settings;
 use crate::text::secrets::Secrets;
 use crate::text::sha256;
-use crate::wit::{Action, Caller, Correction, Error, ErrorCode, Gate, Moment, OwnCommit, Reply, Turn};
+use crate::wit::{Action, Caller, Correction, Error, ErrorCode, Gate, Moment, OwnCommit, ProviderLimit, Reply, Turn};
 
 /// Why a procedure stops before its goal.
 pub enum Halt {
@@ -26,6 +26,8 @@ pub enum Halt {
     NothingToReview,
     AwaitingAuthor,
     ArchiveBlocked,
+    /// No new dispatch may start, and the plan stays open.
+    Ceiling,
 }
 
 impl From<Error> for Halt {
@@ -47,12 +49,24 @@ pub struct Call {
     pub own_commits: Vec<OwnCommit>,
     /// The one that the plan recorded or, until it has, the one that it would.
     pub selection: Option<Selection>,
+    /// A person has asked for a successor.
+    pub renews_plan: bool,
+    pub is_overview: bool,
 }
 
 impl Call {
     pub fn new(caller: Caller, branch: Option<String>) -> Self {
-        let (intent, correction) = (Intent::default(), Correction::Agent);
-        Self { caller, branch, intent, correction, occasion: None, own_commits: Vec::new(), selection: None }
+        Self {
+            caller,
+            branch,
+            intent: Intent::default(),
+            correction: Correction::Agent,
+            occasion: None,
+            own_commits: Vec::new(),
+            selection: None,
+            renews_plan: false,
+            is_overview: false,
+        }
     }
 }
 
@@ -66,6 +80,8 @@ pub struct Session {
     pub secrets: Secrets,
     /// `None` if the host keeps none.
     pub rulings: Option<Rc<RefCell<Rulings>>>,
+    /// As the host last gave them.
+    pub limits: Vec<ProviderLimit>,
     port: Rc<Port>,
     entropy: String,
 }
@@ -79,8 +95,8 @@ impl Session {
         secrets: Secrets,
         seed: &[u8],
     ) -> Self {
-        let (worktree, news) = Default::default();
-        Self { history, worktree, news, call, settings, secrets, rulings: None, port, entropy: sha256(seed) }
+        let (worktree, news, limits) = Default::default();
+        Self { history, worktree, news, call, settings, secrets, rulings: None, limits, port, entropy: sha256(seed) }
     }
 
     pub fn now(&self) -> Moment {

@@ -23,6 +23,7 @@ pub fn required_gates(session: &Session) -> Vec<Gate> {
             let findings = selection::backlog(session);
             Gate::VARIANTS.iter().copied().filter(|gate| findings.iter().any(|finding| finding.gate == *gate)).collect()
         }
+        (Work::Owed(owed), _) => vec![owed.gate],
         _ => session.settings.required_gates().to_vec(),
     }
 }
@@ -89,6 +90,7 @@ fn summary_with(session: &Session, overruled: &[Gate]) -> Outcome {
         plan: session.history.id.to_string(),
         title: selection::title(session),
         pipeline_id: session.history.pipeline_id.clone(),
+        about: session.history.about(),
         status: worst.map_or(Status::Open, |gate| gate.status),
         passes: false,
         mergeable: false,
@@ -99,6 +101,7 @@ fn summary_with(session: &Session, overruled: &[Gate]) -> Outcome {
             .find_map(|gate| hold_at(session, gate.gate)),
         findings: listed.iter().flat_map(|(_, log)| log.tracker.all()).map(Finding::view).collect(),
         left_out: session.history.last_launch.iter().flat_map(|launch| &launch.left_out).map(Omitted::view).collect(),
+        unsaved: Vec::new(),
         edits: corrections::views(session),
         gates,
         usage: session.history.journal.usage(),
@@ -126,6 +129,10 @@ pub fn summary_of_dispatch(session: &Session, identity: &Identity) -> Outcome {
 
 /// The summary, and for a plan that has ended, whether it still speaks for the tree.
 pub async fn report(session: &mut Session) -> Result<Outcome> {
+    if let Some(successor) = session.history.successor.clone() {
+        session.news.note(format!("This plan is closed, and {successor} follows it."));
+        return Ok(Outcome { status: Status::Superseded, hold: None, ..summary(session) });
+    }
     let mut overruled = Vec::new();
     for &gate in Gate::VARIANTS {
         overruled.extend(dismissals::is_overruled(session, gate).await?.then_some(gate));
@@ -139,11 +146,9 @@ pub async fn report_of_reviews(session: &mut Session) -> Result<Outcome> {
 }
 
 async fn report_with(session: &mut Session, overruled: &[Gate]) -> Result<Outcome> {
-    if let Some(successor) = session.history.successor.clone() {
-        session.news.note(format!("This plan is closed, and {successor} follows it."));
-    }
     let mut outcome = summary_with(session, overruled);
     if session.settings.workspace.is_some()
+        && !config_trust::is_as_last_run(session)
         && let Some(hold) = &mut outcome.hold
     {
         // Whoever confirms a resume also accepts the reviewer that the configuration now names.
@@ -172,7 +177,9 @@ async fn report_with(session: &mut Session, overruled: &[Gate]) -> Result<Outcom
             session.news.note(format!("The {} gate ended before a later gate changed the files.", report.gate));
         } else if report.outdated {
             outcome.status = Status::Stale;
-            explain_staleness(session, &subject).await?;
+            if !session.call.is_overview {
+                explain_staleness(session, &subject).await?;
+            }
         }
     }
     // An agent's host may now offer the person the next plan, and their yes accepts the reviewer that is named.
@@ -185,7 +192,7 @@ async fn report_with(session: &mut Session, overruled: &[Gate]) -> Result<Outcom
     }
     outcome.passes = is_wholly_passed(session, &outcome) && stands_unopposed(session).await?;
     outcome.mergeable = outcome.passes && session.call.selection.is_none();
-    if has_subjects(session) {
+    if has_subjects(session) && !session.call.is_overview {
         let gates: Vec<_> = outcome.gates.iter().map(|report| report.gate).collect();
         outcome.left_out = tree::left_out(session, &gates).await?.iter().map(Omitted::view).collect();
     }
@@ -317,5 +324,7 @@ fn hold_at(session: &Session, gate: Gate) -> Option<Hold> {
         reason: hold.detail.reason.clone(),
         reset_at: hold.detail.reset_at,
         paths: hold.detail.paths.clone(),
+        spent_provider: hold.detail.spent_provider.clone(),
+        is_portable: hold.detail.is_portable,
     })
 }

@@ -28,6 +28,7 @@ pub async fn open_if_due(session: &mut Session, succession: Succession, first_ga
         _ if session.history.successor.is_some() && !is_damaged => true,
         Succession::Now if session.history.pipeline_id.is_some() || is_damaged => {
             require_allowed(session).await?;
+            session.call.renews_plan = true;
             true
         }
         Succession::OnNewOccasion if !is_damaged => {
@@ -157,10 +158,11 @@ async fn open(session: &mut Session, first_gate: Gate) -> Flow<()> {
         host::perform(session, Action::Proceed).await?;
     }
     let byproducts = for_a_row(std::mem::take(&mut session.history.byproducts));
+    let events_before = session.history.journal.last_sequence();
     session.history = session.history.followed_by(successor);
     session.worktree.may_have_changed();
     session.news.forget_notes();
-    Ok(opening::record_opening(session, None, Opening { byproducts, ..opening }).await?)
+    Ok(opening::record_opening(session, None, Opening { byproducts, events_before, ..opening }).await?)
 }
 
 /// Shortens the findings if they are too long for an opening, and then drops the least severe.

@@ -7,7 +7,7 @@ use super::host::{self, failed};
 use super::session::Session;
 use super::worktree::{Listing, Present};
 use super::{base, compare, conventions, selection};
-use crate::change::{Change, Difference, Omitted};
+use crate::change::{Change, Difference, Omitted, stays_inside};
 use crate::error::Result;
 use crate::history::detail::Subject;
 use crate::model::CommitId;
@@ -31,6 +31,9 @@ fn scope_with_leftovers(session: &Session) -> Scope {
     let mut scope = given.unwrap_or_else(none);
     scope.byproducts.push(REPORTS.to_owned());
     scope.byproducts.extend(session.history.byproducts.iter().chain(&session.call.intent.artifact).cloned());
+    if session.settings.is_disposable() {
+        scope.byproducts.extend(session.history.verifications.iter().flat_map(|run| run.byproducts.clone()));
+    }
     scope
 }
 
@@ -64,10 +67,13 @@ pub async fn on_disk(session: &mut Session) -> Result<Option<Present>> {
 
 async fn look(session: &mut Session, scope: Scope) -> Result<()> {
     if session.settings.is_versioned() {
-        let snapshot = match selection::source(session) {
+        let mut snapshot = match selection::source(session) {
             SnapshotSource::Disk => snapshot_with_hidden_files(session, &scope).await?,
             source => snapshot(session, source, Vec::new()).await?,
         };
+        if let Some(tree) = selection::owed(session).and_then(|owed| owed.tree.as_ref()) {
+            snapshot.tree.clone_from(tree);
+        }
         let base = base::of_plan(session, &CommitId::from(snapshot.commit.clone())).await?;
         session.worktree.saw(Present::of(snapshot, &scope, base)?);
     }
@@ -140,10 +146,21 @@ pub fn spec_path(session: &Session) -> Option<String> {
     recorded.or(session.settings.spec.as_ref()).or(session.settings.default_spec.as_ref()).cloned()
 }
 
-/// The plan document's path and its text on disk.
+/// The plan document's path and its text: on disk or, for a review that is owed, as it was then.
 pub async fn spec(session: &mut Session) -> Result<Option<(String, String)>> {
     let Some(path) = spec_path(session) else { return Ok(None) };
-    Ok(host::read_text(session, &path, Source::Disk).await?.map(|text| (path, text)))
+    let source = match selection::owed(session).filter(|_| stays_inside(&path)) {
+        Some(owed) => Source::Tree(owed.tree.clone().unwrap_or(owed.commit.clone())),
+        None => Source::Disk,
+    };
+    Ok(host::read_text(session, &path, source).await?.map(|text| (path, text)))
+}
+
+/// The files that would be lost with the tree.
+pub async fn unsaved(session: &mut Session) -> Result<Vec<String>> {
+    let Some(now) = on_disk(session).await? else { return Ok(Vec::new()) };
+    let withheld = now.withheld.iter().filter(|file| file.is_only_copy()).map(|file| file.path.clone());
+    Ok(compare::known_listing(session, &now.commit, &now.tree).await?.names().chain(withheld).collect())
 }
 
 pub async fn subject(session: &mut Session) -> Result<Option<Subject>> {

@@ -138,6 +138,11 @@ async fn run_commands(session: &mut Session, identity: &Identity, output: &mut O
     let since = compare::known_listing(session, &before.tree, &after.tree).await?;
     let (created, edited): (Vec<_>, Vec<_>) = since.by_path().partition(|file| file.is_added());
     output.created.extend(created.iter().map(|file| file.path().name()));
+    if session.settings.is_disposable() {
+        // They go with the tree, so no verdict may rest on them.
+        session.history.byproducts.extend(created.iter().map(|file| file.path().name()));
+        session.worktree.may_have_changed();
+    }
     if !edited.is_empty() {
         let users: BTreeSet<_> = compare::known_listing(session, &before.commit, &before.tree).await?.names().collect();
         output.regenerated.extend(edited.iter().map(|file| file.path().name()).filter(|name| !users.contains(name)));

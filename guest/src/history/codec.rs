@@ -23,7 +23,7 @@ pub enum Detail {
     Salvage(Salvage),
     Edits(CorrectorEdits),
     Undo(Undo),
-    /// A successor's id, a person's answer, a reason or an operator's note.
+    /// A successor's id, a commit, a person's answer, a reason or an operator's note.
     Text(String),
 }
 
@@ -31,6 +31,7 @@ pub fn encode_plan_event(event: PlanEvent) -> (Kind, Option<Detail>) {
     match event {
         PlanEvent::Opened(opening) => (Kind::Opened, opening.map(|opening| Detail::Opening(*opening))),
         PlanEvent::Succeeded(successor) => (Kind::Succeeded, Some(Detail::Text(successor.into()))),
+        PlanEvent::Delivered(commit) => (Kind::Delivered, Some(Detail::Text(commit.into()))),
         PlanEvent::Verified(verification) => (Kind::Verified, Some(Detail::Verification(verification))),
         PlanEvent::Noted(note) => (Kind::Note, Some(Detail::Text(note))),
         PlanEvent::Edited(edits) => (Kind::Edited, Some(Detail::Edits(edits))),
@@ -45,6 +46,7 @@ pub fn decode_plan_event(kind: Kind, detail: Option<Detail>) -> Option<PlanEvent
         (Kind::Opened, Some(Detail::Opening(opening))) => PlanEvent::Opened(Some(opening.into())),
         (Kind::Opened, None) => PlanEvent::Opened(None),
         (Kind::Succeeded, Some(Detail::Text(successor))) => PlanEvent::Succeeded(successor.into()),
+        (Kind::Delivered, Some(Detail::Text(commit))) => PlanEvent::Delivered(commit.into()),
         (Kind::Verified, Some(Detail::Verification(verification))) => PlanEvent::Verified(verification),
         (Kind::Note, Some(Detail::Text(note))) => PlanEvent::Noted(note),
         (Kind::Edited, Some(Detail::Edits(edits))) => PlanEvent::Edited(edits),

@@ -34,6 +34,9 @@ pub struct Opening {
     pub rejected: Vec<TreeId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<Selection>,
+    /// The sequence number of the predecessor's last event.
+    #[serde(default)]
+    pub events_before: u32,
 }
 
 /// What a plan is about, if not the whole change of a branch. Where it starts is the plan's base.
@@ -55,6 +58,18 @@ pub enum Work {
     CommitsAndEdits,
     /// The correction of archived findings.
     Backlog,
+    Owed(Owed),
+}
+
+/// A change that was left with no review, and the ledger's entry for it.
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub struct Owed {
+    pub entry: String,
+    pub plan: String,
+    pub gate: Gate,
+    pub commit: String,
+    /// Set if the change went beyond that commit.
+    pub tree: Option<String>,
 }
 
 /// What one attempt of a corrector changed.
@@ -152,6 +167,9 @@ pub struct Launch {
     /// What the change is meant to do, as a run last stated it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub purpose: Option<String>,
+    /// The branch that it ran on, if the plan is no branch's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// How many parts this attempt has, if it is split. Then it has no process of its own: each part is a lane.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parts: Option<u32>,
@@ -284,6 +302,11 @@ pub struct HoldDetail {
     #[serde(default)]
     pub kept_tree: Option<TreeId>,
     pub frees_route: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spent_provider: Option<String>,
+    /// It arose in a disposable tree.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_portable: bool,
     pub intent: Intent,
 }
 

@@ -2,13 +2,15 @@
 
 use super::detail::{CorrectorEdits, HoldDetail, Launch, Opening, RunResult, Salvage, Settlement, Undo, Verification};
 use super::row::Conclusion;
-use crate::model::{HoldId, PlanId};
+use crate::model::{CommitId, HoldId, PlanId};
 use crate::wit::HoldKind;
 
 pub enum PlanEvent {
     /// `None` if PIDEX opened it.
     Opened(Option<Box<Opening>>),
     Succeeded(PlanId),
+    /// Its change ends at this commit.
+    Delivered(CommitId),
     Verified(Verification),
     Noted(String),
     Edited(CorrectorEdits),

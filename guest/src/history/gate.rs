@@ -12,7 +12,7 @@ use super::dispatch::{Dispatch, Stage};
 use super::event::{DispatchEvent, Hold, OutcomeWord};
 use super::row::{AttemptNumber, Conclusion, Identity, InvalidRow};
 use crate::failure::ATTEMPTS_PER_GENERATION;
-use crate::model::HoldId;
+use crate::model::{CommitId, HoldId};
 use crate::reply::{Finding, FindingTracker};
 use crate::wit::{Error, HoldKind, Step};
 
@@ -88,6 +88,9 @@ pub struct GateLog {
     pub was_deferred: bool,
     /// It approved, and recommended another look.
     pub followup: bool,
+    pub salvage_commit: Option<CommitId>,
+    /// Its change cannot be corrected, so the first review is the last.
+    pub has_one_review: bool,
 }
 
 impl GateLog {
@@ -101,6 +104,11 @@ impl GateLog {
             return None;
         }
         Step::VARIANTS.get(self.finished.len()).copied()
+    }
+
+    /// Whether a rejection at this step ends the gate.
+    pub fn is_last_review(&self, step: Step) -> bool {
+        step == if self.has_one_review { Step::Initial } else { Step::Review2 }
     }
 
     pub fn stage(&self) -> Option<&Stage> {
@@ -200,7 +208,7 @@ impl GateLog {
                 return Ok(());
             }
             Conclusion::Approved if step.is_review() => Some(GateEnding::Approved),
-            Conclusion::Closed if step == Step::Review2 => Some(GateEnding::Closed),
+            Conclusion::Closed if self.is_last_review(step) => Some(GateEnding::Closed),
             Conclusion::ChangesRequested if !is_lone && matches!(step, Step::Initial | Step::Review1) => None,
             Conclusion::Corrected if !is_lone && !step.is_review() => None,
             _ => return Err("its outcome does not fit its step"),
@@ -223,7 +231,7 @@ impl GateLog {
         if !matches!(dispatch.stage, Stage::Salvaging(_)) {
             return Err("its salvage was not prepared");
         }
-        self.ending = Some(GateEnding::Salvaged);
+        (self.ending, self.salvage_commit) = (Some(GateEnding::Salvaged), Some(salvage.commit.clone()));
         (self.subject, self.reviewed_at, self.edited_at) = (salvage.left.clone(), entry.row_number, entry.row_number);
         self.tracker.enter(salvage.findings.clone());
         self.open = Some(dispatch.clone());

@@ -15,11 +15,21 @@ const SUMMARY_CHARS_MAX: usize = 1200;
 #[derive(Default)]
 pub struct Journal {
     pub events: Vec<Event>,
+    /// A successor goes on counting, so that one number says how far a reader has come.
+    last_sequence: u32,
 }
 
 impl Journal {
     pub fn usage(&self) -> Usage {
         self.events.iter().filter_map(|event| event.usage).fold(Usage::NONE, Usage::plus)
+    }
+
+    pub fn working_ms(&self) -> u64 {
+        self.events.iter().filter_map(|event| event.elapsed_ms).fold(0, u64::saturating_add)
+    }
+
+    pub fn last_sequence(&self) -> u32 {
+        self.last_sequence
     }
 
     /// An `exec` has no rows, and a person must still be told of its hold.
@@ -29,6 +39,9 @@ impl Journal {
     }
 
     pub(super) fn note_plan_row(&mut self, row: &Row, event: &PlanEvent) {
+        if let PlanEvent::Opened(Some(opening)) = event {
+            self.last_sequence = self.last_sequence.max(opening.events_before);
+        }
         let base = blank(row);
         let event = match event {
             PlanEvent::Opened(Some(opening)) => Event {
@@ -41,6 +54,9 @@ impl Journal {
             },
             PlanEvent::Opened(None) => told(&base, EventKind::PlanOpened, "opened by PIDEX"),
             PlanEvent::Succeeded(id) => told(&base, EventKind::PlanSucceeded, format!("closed; {id} follows it")),
+            PlanEvent::Delivered(commit) => {
+                told(&base, EventKind::PlanDelivered, format!("its change ends at {commit:.12}"))
+            }
             PlanEvent::Noted(note) => told(&base, EventKind::Operator, note),
             PlanEvent::Edited(_) => return,
             PlanEvent::Undone(undo) => Event {
@@ -139,7 +155,8 @@ impl Journal {
     }
 
     fn push(&mut self, event: Event) {
-        self.events.push(Event { sequence: self.events.len() as u32 + 1, ..event });
+        self.last_sequence = self.last_sequence.saturating_add(1);
+        self.events.push(Event { sequence: self.last_sequence, ..event });
     }
 }
 

@@ -16,7 +16,7 @@ use strum::VariantArray;
 use self::chain::Chain;
 use self::codec::{Detail, Repeats};
 use self::corrections::Corrections;
-use self::detail::{Launch, Opening, Settlement, Verification};
+use self::detail::{Launch, Opening, Selection, Settlement, Verification, Work};
 use self::dispatch::Stage;
 use self::event::{DispatchEvent, PlanEvent};
 use self::gate::{Entry, GateLog};
@@ -24,11 +24,11 @@ use self::journal::Journal;
 use self::row::{Conclusion, FORMAT_VERSION, Identity, InvalidRow, Kind, Metadata, NewRow, ROW_BYTES_MAX, Row};
 use crate::clock::timestamp;
 use crate::error::{Result, refuse};
-use crate::model::{PlanId, TreeId};
+use crate::model::{CommitId, PlanId, TreeId};
 use crate::names::is_pipeline_id;
 use crate::reply::Finding;
 use crate::text::Lines;
-use crate::wit::{Append, Error, ErrorCode, Event, Gate, Head, Moment, Provenance, SplitGate};
+use crate::wit::{About, Append, Error, ErrorCode, Event, Gate, Head, Moment, Provenance, SplitGate};
 
 /// A plan that uses its whole budget at every gate has about 150 rows and 100 KB.
 const BYTES_MAX: u64 = 64 << 20;
@@ -62,6 +62,7 @@ pub struct History {
     /// `None` for a plan of PIDEX's that has not been taken over.
     pub opening: Option<Opening>,
     pub successor: Option<PlanId>,
+    pub delivered: Option<CommitId>,
     pub verifications: Vec<Verification>,
     pub corrections: Corrections,
     /// Files that hold reviewers' reports.
@@ -98,6 +99,7 @@ impl History {
             pipeline_id: None,
             opening: None,
             successor: None,
+            delivered: None,
             verifications: Vec::new(),
             corrections: Corrections::default(),
             byproducts: Vec::new(),
@@ -156,6 +158,18 @@ impl History {
             finished.filter(|it| matches!(it.conclusion, Conclusion::ChangesRequested | Conclusion::Closed));
         let own = rejections.filter_map(|it| it.dispatch.subject()).map(|subject| &subject.tree);
         self.opening.iter().flat_map(|opening| &opening.rejected).chain(own).cloned().collect()
+    }
+
+    pub fn about(&self) -> About {
+        let own_branch = self.opening.as_ref().and_then(|opening| opening.branch.clone());
+        let branch = own_branch.or_else(|| self.last_launch.as_ref()?.branch.clone());
+        About {
+            branch: branch.filter(|_| self.delivered.is_none()),
+            delivered: self.delivered.clone().map(String::from),
+            successor: self.successor.clone().map(String::from),
+            updated_at: self.journal.events.last().map(|event| event.time.clone()),
+            working_ms: self.journal.working_ms(),
+        }
     }
 
     pub fn is_from_pidex(&self) -> bool {
@@ -382,10 +396,14 @@ impl History {
             Some(PlanEvent::Opened(Some(opening))) if is_this_plan && self.opening.is_none() => {
                 self.enter_findings(opening.carried.clone());
                 self.byproducts.extend(opening.byproducts.iter().cloned());
+                if let Some(Selection { work: Work::Owed(owed), .. }) = &opening.selection {
+                    self.gates[owed.gate as usize].has_one_review = true;
+                }
                 self.opening = Some(*opening);
                 self.ended = false;
             }
             Some(PlanEvent::Succeeded(successor)) => self.successor = Some(successor),
+            Some(PlanEvent::Delivered(commit)) => self.delivered = Some(commit),
             Some(PlanEvent::Verified(verification)) => self.verifications.push(verification),
             Some(PlanEvent::Noted(_)) => {}
             Some(PlanEvent::Edited(edits)) => self.corrections.edits.push(edits),

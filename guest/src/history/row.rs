@@ -23,6 +23,8 @@ pub enum Kind {
     Opened,
     #[serde(rename = "plan_succeeded")]
     Succeeded,
+    #[serde(rename = "plan_delivered")]
+    Delivered,
     #[serde(rename = "verify_outcome")]
     Verified,
     #[serde(rename = "operator_note")]

@@ -18,8 +18,8 @@ const PARTS_AT_ONCE_DEFAULT: u32 = 4;
 #[derive(Clone)]
 pub struct GateSettings {
     gate: Gate,
-    reviewer: Option<Rc<Provider>>,
-    corrector: Option<Rc<Provider>>,
+    reviewers: Vec<Rc<Provider>>,
+    correctors: Vec<Rc<Provider>>,
     /// It takes a role for which none is named.
     first_usable: Option<Rc<Provider>>,
     pub secondary: Vec<Rc<Provider>>,
@@ -34,10 +34,10 @@ pub struct GateSettings {
 
 impl GateSettings {
     pub(super) fn parse(gate: Gate, keys: GateKeys, providers: &Providers, installed: &[String]) -> Result<Self> {
-        let named = |name: Option<String>| name.map(|name| providers.named(&name)).transpose();
-        let secondary: Vec<_> = keys.secondary.iter().map(|name| providers.named(name)).collect::<Result<_>>()?;
-        let (reviewer, corrector) = (named(keys.reviewer)?, named(keys.corrector)?);
-        let adjudicator = named(keys.adjudicator)?;
+        let named = |names: &[String]| names.iter().map(|name| providers.named(name)).collect::<Result<Vec<_>>>();
+        let (secondary, reviewers, correctors) =
+            (named(&keys.secondary)?, named(&keys.reviewer)?, named(&keys.corrector)?);
+        let adjudicator = named(keys.adjudicator.as_slice())?.pop();
 
         let is_repeated = |at: usize| secondary[..at].iter().any(|earlier| Rc::ptr_eq(earlier, &secondary[at]));
         if secondary.len() > LANES_MAX || (1..secondary.len()).any(is_repeated) {
@@ -65,8 +65,8 @@ impl GateSettings {
         }
         Ok(Self {
             gate,
-            reviewer,
-            corrector,
+            reviewers,
+            correctors,
             first_usable: providers.first_usable(installed),
             secondary,
             adjudicator,
@@ -80,21 +80,28 @@ impl GateSettings {
     }
 
     pub(super) fn choose(&mut self, reviewer: Option<Rc<Provider>>, corrector: Option<Rc<Provider>>) {
-        self.reviewer = reviewer.or(self.reviewer.take());
-        self.corrector = corrector.or(self.corrector.take());
+        for (configured, chosen) in [(&mut self.reviewers, reviewer), (&mut self.correctors, corrector)] {
+            if let Some(chosen) = chosen {
+                *configured = vec![chosen];
+            }
+        }
     }
 
-    fn provider(&self, role: Role) -> Option<&Rc<Provider>> {
-        let named = match role {
-            Role::Corrector => self.corrector.as_ref().or(self.reviewer.as_ref().filter(|it| it.format.is_agent())),
-            _ => self.reviewer.as_ref(),
+    /// Those that may review or correct, in the order of preference.
+    pub fn candidates(&self, role: Role) -> Vec<&Rc<Provider>> {
+        let named: Vec<_> = match role {
+            Role::Corrector if self.correctors.is_empty() => {
+                self.reviewers.iter().filter(|reviewer| reviewer.format.is_agent()).collect()
+            }
+            Role::Corrector => self.correctors.iter().collect(),
+            _ => self.reviewers.iter().collect(),
         };
-        named.or(self.first_usable.as_ref())
+        if named.is_empty() { self.first_usable.iter().collect() } else { named }
     }
 
-    /// The reviewer or the corrector. That there is none matters only once it is due.
+    /// The first of them. That there is none matters only once it is due.
     pub fn primary(&self, role: Role) -> Result<Rc<Provider>> {
-        match self.provider(role) {
+        match self.candidates(role).first() {
             Some(provider) => Ok(Rc::clone(provider)),
             None => {
                 refuse!(NoAgent, "no {role} is configured for the {} gate, and no agent CLI is installed", self.gate)
@@ -108,7 +115,7 @@ impl GateSettings {
     }
 
     pub fn everyone(&self) -> impl Iterator<Item = &Rc<Provider>> {
-        [Role::Reviewer, Role::Corrector].into_iter().filter_map(|role| self.provider(role)).chain(self.lanes())
+        [Role::Reviewer, Role::Corrector].into_iter().flat_map(|role| self.candidates(role)).chain(self.lanes())
     }
 }
 

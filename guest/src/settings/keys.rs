@@ -39,8 +39,10 @@ pub struct ProviderKeys {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GateKeys {
-    pub reviewer: Option<String>,
-    pub corrector: Option<String>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub reviewer: Vec<String>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub corrector: Vec<String>,
     pub secondary: Vec<String>,
     pub adjudicator: Option<String>,
     pub timeout: Option<Period>,
@@ -53,6 +55,13 @@ pub struct GateKeys {
     pub block_at: Option<String>,
     pub part_size: Option<u64>,
     pub parts_at_once: Option<u32>,
+}
+
+fn one_or_more<'de, D: Deserializer<'de>>(from: D) -> std::result::Result<Vec<String>, D::Error> {
+    match Value::deserialize(from)? {
+        Value::String(name) => Ok(vec![name]),
+        names => Vec::deserialize(names).map_err(D::Error::custom),
+    }
 }
 
 /// What follows a review that timed out, stalled or went over its token or cost limit.

@@ -150,6 +150,10 @@ impl Settings {
         self.workspace.as_ref().is_some_and(|workspace| workspace.versioned)
     }
 
+    pub fn is_disposable(&self) -> bool {
+        self.workspace.as_ref().is_some_and(|workspace| workspace.disposable)
+    }
+
     pub fn is_isolated(&self) -> bool {
         self.workspace.as_ref().is_some_and(|workspace| workspace.isolation.is_some())
     }

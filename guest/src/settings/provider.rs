@@ -7,6 +7,7 @@ use crate::agents::{self, Agent, Format};
 use crate::error::{Result, refuse};
 use crate::history::detail::Route;
 use crate::names::is_identifier;
+use crate::text::sha256;
 use crate::wit::ErrorCode;
 
 pub enum Program {
@@ -93,6 +94,17 @@ impl Provider {
     /// Whether its reviewer cannot edit. The user's arguments could undo that.
     pub fn is_read_only(&self) -> bool {
         self.args.is_empty() && self.agent().is_some_and(|agent| agent.is_read_only)
+    }
+
+    /// Linters and test suites cost nothing, so they have nothing to report.
+    pub fn hides_its_cost(&self) -> bool {
+        self.format.is_agent() && !matches!(self.format, Format::Stream(agent) if agent.reports_cost)
+    }
+
+    /// Two projects may give one name to different commands, and a quota may be one model's.
+    pub fn limit_key(&self) -> String {
+        let words: Vec<_> = self.command().iter().chain(&self.args).chain(&self.model).map(String::as_str).collect();
+        format!("{}-{:.12}", self.name, sha256(words.join("\0")))
     }
 
     pub fn route(&self) -> Route {

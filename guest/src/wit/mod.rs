@@ -5,8 +5,8 @@ pub(crate) mod bindings;
 use self::bindings::exports::review_budget::policy;
 pub use policy::actions::{
     Action, Append, Audit, EndedJob, FileRequest, FileSearch, FoundFile, GuardedFile, Job, KeptSandbox, Launch,
-    LaunchFailure, NewCommit, Part, Reply, Restoration, Snapshot, SnapshotRequest, SnapshotSource, Source, Span,
-    TextFile, Transplant, Turn,
+    LaunchFailure, NewCommit, Outlook, Part, ProviderLimit, Reply, Restoration, Snapshot, SnapshotRequest,
+    SnapshotSource, Source, Span, TextFile, Transplant, Turn,
 };
 pub use policy::agents::Agent;
 pub use policy::changes::{
@@ -19,12 +19,13 @@ pub use policy::naming::PlanName;
 pub use policy::output::{Channel, Exit, Progress};
 pub use policy::pidex::{Candidate, Contents, OpenedPlan, ReviewedGate};
 pub use policy::reports::{
-    CorrectorEdits, DegradedLane, Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut,
+    About, CorrectorEdits, DegradedLane, Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut,
     Omission, Outcome, Status,
 };
 pub use policy::requests::{
-    Backlog, Caller, CommitRange, Configuration, Context, Correction, Dismiss, Dispatch, Goal, OwnCommit, Repair,
-    Request, Resume, Run, SelectedWork, Selection, Setting, SettingValue, Settings, Succession, Undo, Workspace,
+    Backlog, Caller, CommitRange, Configuration, Context, Correction, Dismiss, Dispatch, Goal, OwedChange, OwnCommit,
+    Repair, Request, Resume, Run, SelectedWork, Selection, Setting, SettingValue, Settings, Succession, Undo,
+    Workspace,
 };
 pub use policy::rulings::Dismissal;
 pub use policy::stops::{Checkout, Decided, Decision, Move, Responded, Response, Signal, StopReview, Stopping};

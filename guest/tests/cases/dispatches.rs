@@ -227,7 +227,7 @@ fn a_run_says_once_what_it_can_cost() {
     story.world.commit();
     story.world.write(".env", "new");
     story.run([Disappoints, Succeeds, Succeeds, ABORTED]);
-    assert_snapshot!(format!("{:?}", forecast(&story)), @r#"Forecast { plan: "plan-001", title: "plan-001", base: ["refs/heads/main"], files: 2, paths: ["a.key", "code.rs"], lines-added: 3, lines-removed: 1, left-out: [LeftOut { path: ".env", reason: Omission::Secret }, LeftOut { path: "a.key", reason: Omission::Secret }], gates: [GateForecast { gate: Gate::CodeReview, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"], parts: 1, diff-bytes: 233 }, GateForecast { gate: Gate::Qa, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"], parts: 1, diff-bytes: 233 }], most-agent-runs: 44 }"#);
+    assert_snapshot!(format!("{:?}", forecast(&story)), @r#"Forecast { plan: "plan-001", title: "plan-001", base: ["refs/heads/main"], files: 2, paths: ["a.key", "code.rs"], lines-added: 3, lines-removed: 1, left-out: [LeftOut { path: ".env", reason: Omission::Secret }, LeftOut { path: "a.key", reason: Omission::Secret }], gates: [GateForecast { gate: Gate::CodeReview, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"], parts: 1, diff-bytes: 233 }, GateForecast { gate: Gate::Qa, reviewer: "reviewer", corrector: Some("corrector"), others: ["second", "judge"], parts: 1, diff-bytes: 233 }], most-agent-runs: 44, unmetered: [] }"#);
     story.run([ABORTED]);
     assert_eq!(forecast(&story).most_agent_runs, 2 * (8 + 11));
 

@@ -44,18 +44,21 @@ fn entries_are_read_as_people_type_them() {
 fn resolving_changes_the_status_and_no_other_byte() {
     // The next day has begun on this clock.
     let now = Moment { utc_offset_seconds: 16 * 3600, ..NOW };
-    let resolve = |text: &str, id| ledger::resolve(text.as_bytes(), id, now).map_err(|error| error.code);
+    let entry = |id: &str| Entry { id: id.to_owned(), ..ledger::read(b"# DW-1\nplan: ours").unwrap().remove(0) };
+    let resolve = |text: &str, id| ledger::resolve(text.as_bytes(), &entry(id), now).unwrap();
     for (before, after) in [
         ("\u{feff}# DW-1\n- status: 'open' # soon\n", "\u{feff}# DW-1\n- status: 'done 2027-01-16' # soon\n"),
         ("# DW-2\n# DW-1\nstatus: open # soon\n", "# DW-2\n# DW-1\nstatus: done 2027-01-16 # soon\n"),
         ("# DW-1\r\nprose\r\n\r\n## Next", "# DW-1\r\nprose\r\nstatus: done 2027-01-16\r\n\r\n## Next"),
         ("# DW-1\nstatus: Closed", "# DW-1\nstatus: Closed"),
+        ("# DW-1\nstatus: done\n# DW-1\nstatus: open", "# DW-1\nstatus: done\n# DW-1\nstatus: done 2027-01-16"),
     ] {
-        assert_eq!(resolve(before, " dw-1").as_deref(), Ok(after));
+        assert_eq!(resolve(before, " dw-1").as_deref(), Some(after));
     }
     for id in ["DW-2", "DW-1x", "XX-1"] {
-        assert_eq!(resolve("# DW-1", id), Err(ErrorCode::IdentityInvalid));
+        assert_eq!(resolve("# DW-1", id), None);
     }
+    assert_eq!(resolve("# DW-1\nplan: theirs", "DW-1"), None);
 }
 
 #[test]
@@ -77,13 +80,15 @@ fn a_new_entry_gets_the_next_number_and_the_files_own_line_endings() {
 
     origin: review-timeout-defer
     location: n/a
-    source_spec: plan-001
     plan: plan-001
+    source_spec: plan-001
     gate: code-review
     severity: medium
+    attempt: 5f121936bd5eec276ab9a0338a75ed27
     reason: The review gave no result: it failed. The work is kept, and nothing was committed.
     uncommitted: ["code.rs"]
     status: open
+    change: 0..1
     "#);
     for (before, joined) in [
         ("# DW-7\n# DW-2\n", "# DW-7\n# DW-2\n\n### DW-8: "),
@@ -121,6 +126,7 @@ fn a_second_deferral_lists_what_is_uncommitted_by_then_and_a_review_closes_it() 
     assert_snapshot!(text(&story).split_once("uncommitted").unwrap().1, @r#"
     : ["\u003ca #1]\u0028b)","code.rs","later.rs","left.md"]
     status: open
+    change: 0..1
     "#);
     story.resume([Disappoints]);
     assert_snapshot!(story.told(), @"
@@ -149,7 +155,7 @@ fn a_second_deferral_lists_what_is_uncommitted_by_then_and_a_review_closes_it() 
     GateEnded APPROVED: the gate is approved
     = Approved, mergeable, code-review 2+1, launched 3
     ");
-    assert!(text(&story).ends_with("status: done 2027-01-15\n"));
+    assert!(text(&story).contains("\nstatus: done 2027-01-15\n"));
 }
 
 #[test]
@@ -178,12 +184,14 @@ fn a_recommended_follow_up_is_filed_once_for_an_approval() {
 
     origin: review-budget-followup
     location: n/a
-    source_spec: plan-001
     plan: plan-001
+    source_spec: plan-001
     gate: code-review
     severity: low
+    attempt: 5f121936bd5eec276ab9a0338a75ed27
     reason: The review approved the change and recommended another look.
     status: open
+    change: 0..1
     ");
 
     let done = text(&story).replace("status: open", "status: done");

@@ -60,13 +60,15 @@ fn verified_work_is_committed_and_its_review_is_still_owed() {
 
     origin: review-timeout-salvage
     location: n/a
-    source_spec: plan.md
     plan: plan-001
+    source_spec: plan.md
     gate: code-review
     severity: medium
+    attempt: 1f5882dd7499b023dec1e89515c736c3
     reason: The review gave no result: it failed. The verify commands passed, so the work was committed unreviewed.
     uncommitted: ["code.rs","notes.md"]
     status: open
+    change: 0..2
     [plan.md]
     ---
     status: done

@@ -204,7 +204,7 @@ fn a_crash_between_closing_and_opening_is_finished_by_the_next_run() {
     story.run([]);
     assert_snapshot!(story.told(), @"
     = HistoryInvalid: plan-001 was closed for plan-001+2, which has not been opened
-    = Held, code-review 0+0 next initial, launched 0
+    = Superseded, code-review 0+0 next initial, launched 0
       This plan is closed, and plan-001+2 follows it.
     PlanOpened: opened to follow plan-001
     initial AttemptStarted: reviewer started as reviewer

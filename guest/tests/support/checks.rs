@@ -143,8 +143,8 @@ pub fn frontmatter(input: &[u8]) {
 pub fn ledger(input: &[u8]) {
     let Ok(entries) = ledger_file::read(input) else { return };
     let mut world = World::new(settings(OnTimeout::Defer, 1));
-    if let Some(first) = entries.first() {
-        let resolved = ledger_file::resolve(input, &first.id, world.now).expect("the entry exists");
+    if let Some(first) = entries.first().filter(|first| first.open) {
+        let resolved = ledger_file::resolve(input, first, world.now).ok().flatten().expect("the entry exists");
         let expected = [&[Entry { open: false, ..first.clone() }], &entries[1..]].concat();
         assert_eq!(ledger_file::read(resolved.as_bytes()), Ok(expected));
     }

@@ -36,6 +36,7 @@ pub fn settings(on_timeout: OnTimeout, salvage_after: u32) -> Settings {
         workspace: Some(Workspace {
             root: "/project".to_owned(),
             versioned: true,
+            disposable: false,
             scope: Scope {
                 exclude: Vec::new(),
                 reserved: vec![LEDGER.to_owned()],
@@ -100,6 +101,7 @@ pub fn dispatch(step: Step, run_family: Option<&str>) -> Goal {
         gate: Gate::CodeReview,
         step,
         run_family: run_family.map(str::to_owned),
+        correction: Correction::Agent,
         attempt_id: None,
         task: None,
         artifact: None,

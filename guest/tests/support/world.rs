@@ -101,6 +101,7 @@ pub struct World {
     pub ledger: Vec<u8>,
     /// The lines of the log.
     pub rulings: Arc<str>,
+    pub outlook: Arc<Outlook>,
     pub archive: Vec<Arc<ArchiveItem>>,
     pub attempts: Vec<Attempt>,
     /// The ids of the holds that a person said yes to.
@@ -135,6 +136,7 @@ impl World {
             files: Arc::new(base.clone()),
             ledger: Vec::new(),
             rulings: "".into(),
+            outlook: Arc::new(Outlook { limits: Vec::new(), funds_usd: None, until: None }),
             archive: Vec::new(),
             attempts: Vec::new(),
             confirmed: Vec::new(),
@@ -330,7 +332,7 @@ impl World {
             Action::Find(search) => return Reply::Found(self.trees.find(&search)),
             Action::Log(_) => return Reply::Logged(self.trees.messages.clone()),
             Action::Diff(request) => return Reply::Diffed(diff(&request)),
-            Action::Branches => return Reply::Listed((*self.trees.branches).clone()),
+            Action::Branches(_) => return Reply::Listed((*self.trees.branches).clone()),
             Action::Resolve(name) => return Reply::Resolved(self.trees.resolve(&name)),
             Action::MergeBase(revisions) => return Reply::Located(self.trees.merge_base(&revisions)),
             Action::Audit => {
@@ -344,6 +346,12 @@ impl World {
             }
             Action::Transplant(transplant) => return self.trees.transplant(&transplant),
             Action::Rule(lines) => self.rulings = format!("{}{lines}", self.rulings).into(),
+            Action::Outlook => return Reply::Foreseen((*self.outlook).clone()),
+            Action::NoteLimit(limit) => {
+                let limits = &mut Arc::make_mut(&mut self.outlook).limits;
+                limits.retain(|known| known.key != limit.key);
+                limits.push(limit);
+            }
             Action::Keep(_) => return Reply::Located("/kept".to_owned()),
             Action::Prepare(job) => self.prepared = Some(Arc::new(job)),
             Action::Wait(Some(until)) => self.now.unix_ms = until,

@@ -6,6 +6,7 @@ mod history;
 mod library;
 mod measure;
 mod peer;
+mod queue;
 mod reviews;
 mod site;
 mod table;
@@ -61,6 +62,8 @@ enum Work {
     Prompts,
     Parts,
     Clean,
+    Queue,
+    Overview,
 }
 
 pub struct Bench {
@@ -109,6 +112,8 @@ fn main() {
             Work::Prompts => reviews::prompts(&bench),
             Work::Parts => reviews::parts(&bench),
             Work::Clean => reviews::clean(&bench),
+            Work::Queue => queue::night(&bench),
+            Work::Overview => queue::morning(&bench),
         }
     }
     if args.quick {

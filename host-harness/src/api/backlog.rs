@@ -11,7 +11,7 @@ use crate::project::{Project, rulings};
 use crate::sys::clock::utc_now;
 use crate::sys::durable;
 use crate::sys::lock::Lock;
-use crate::wit::{ArchiveItem, Dismiss, Dismissal, Entry, ErrorCode, Finding, Goal, Outcome};
+use crate::wit::{ArchiveItem, Dismiss, Dismissal, Entry, ErrorCode, Finding, Goal, Outcome, OwedChange};
 
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -69,8 +69,24 @@ impl<'a> Backlog<'a> {
         Ok(self.project.store().mentioning("TBR-")?.iter().filter_map(|id| of_plan(id).ok()).flatten().collect())
     }
 
+    /// This tree's ledger, and the reviews that are owed on other branches.
     pub fn deferred(&self) -> Result<Vec<Entry>> {
-        Ok(self.project.policy.read_ledger(&durable::read(&self.project.ledger_path())?.unwrap_or_default())??)
+        let ledger = durable::read(&self.project.ledger_path())?.unwrap_or_default();
+        rulings::current(self.project)?.owed(&self.project.policy.read_ledger(&ledger)??)
+    }
+
+    /// What the ledger entry with this id owes a review.
+    pub fn owed_change(&self, id: &str) -> Result<OwedChange> {
+        let mut entries = self.deferred()?;
+        entries.sort_by_key(|entry| !entry.open);
+        let id = if id.trim().bytes().all(|byte| byte.is_ascii_digit()) {
+            format!("DW-{}", id.trim())
+        } else {
+            id.to_owned()
+        };
+        let entry = pick(&entries, &id, "ledger entry", |entry| vec![entry.id.clone()])?;
+        let name = locate::exact_name(self.project, entry.plan.as_deref().unwrap_or(&entry.id))?;
+        Ok(Session::open_named(self.project, name, Purpose::ReadOnly)?.procedure.owed_change(entry)??)
     }
 
     /// The archive and the ledger, open or not.
@@ -100,7 +116,9 @@ impl<'a> Backlog<'a> {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let (backlog, findings) = (self.all()?, self.findings(plan));
+        let (mut backlog, findings) = (self.all()?, self.findings(plan));
+        // Two clones may each have given out one ledger id.
+        backlog.sort_by_key(|item| !item.entry.open);
         let mut items: Vec<Item> = Vec::new();
         for name in names {
             let archived_as = |finding: &&Finding| finding.is_named(name) && finding.archive_id.is_some();
@@ -124,20 +142,19 @@ impl<'a> Backlog<'a> {
 
     /// Marks these as dealt with.
     pub fn resolve(&self, items: &[Item]) -> Result<()> {
-        let ids_of = |kind| {
-            items.iter().filter(move |item| item.kind == kind).flat_map(Item::entries).map(|entry| entry.id.clone())
-        };
-        let archived: Vec<_> = ids_of(ItemKind::Archive).collect();
-        let lines = rulings::current(self.project)?.resolve(&archived, self.harness.caller(), utc_now())??;
+        let entries: Vec<_> = items.iter().flat_map(Item::entries).cloned().collect();
+        let lines = rulings::current(self.project)?.resolve(&entries, self.harness.caller(), utc_now())??;
         rulings::add(self.project, &lines)?;
-        for id in ids_of(ItemKind::Ledger) {
+        for Item { entry, .. } in items.iter().filter(|item| item.kind == ItemKind::Ledger) {
             // A session in this worktree may be about to write the ledger.
             let lock = |repository: &Repository| Lock::within(&repository.lock_path(), PLAN_PATIENCE, "this worktree");
-            let _lock = self.project.location.repository.as_ref().map(lock).transpose()?;
+            let _lock = self.project.location.repository.as_deref().map(lock).transpose()?;
             let path = self.project.ledger_path();
-            let text =
-                self.project.policy.resolve_entry(&durable::read(&path)?.unwrap_or_default(), &id, utc_now())??;
-            self.project.write_in_project(&[(path, text.as_bytes())])?;
+            if let Some(text) =
+                self.project.policy.resolve_entry(&durable::read(&path)?.unwrap_or_default(), entry, utc_now())??
+            {
+                self.project.write_in_project(&[(path, text.as_bytes())])?;
+            }
         }
         Ok(())
     }

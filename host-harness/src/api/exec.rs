@@ -3,13 +3,46 @@
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use crate::driver::{Observer, Session};
 use crate::error::{IoContext, Result};
 use crate::project::Project;
 use crate::saved;
+use crate::sys::clock;
 use crate::sys::durable::{self, Access};
 use crate::wit::{Action, ExecOrder, Outcome, Resume};
+
+const TITLE_CHARS_MAX: usize = 60;
+
+pub struct HeldTask {
+    /// `None` unless the caller is a person.
+    pub hold_id: Option<String>,
+    pub provider: String,
+    /// Its first line, with credentials masked.
+    pub title: String,
+    pub held_at_unix_ms: u64,
+}
+
+pub fn held(project: &Project) -> Result<Vec<HeldTask>> {
+    let mut tasks = Vec::new();
+    for name in durable::names_in(&project.state_for("errands"))? {
+        let Some(hold_id) = name.strip_suffix(".json") else { continue };
+        let path = held_path(project, hold_id);
+        let Some(file) = File::open(&path).if_exists("read", &path)? else { continue };
+        let order = read_order(&file, &path)?;
+        let held_at = file.metadata().and_then(|file| file.modified()).or_cannot("read", &path)?;
+        let task = project.policy.mask(&order.task)?;
+        tasks.push(HeldTask {
+            hold_id: project.require_person().is_ok().then(|| hold_id.to_owned()),
+            provider: order.provider,
+            title: task.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS_MAX).collect(),
+            held_at_unix_ms: clock::millis(held_at.duration_since(UNIX_EPOCH).unwrap_or_default()),
+        });
+    }
+    tasks.sort_by_key(|task| task.held_at_unix_ms);
+    Ok(tasks)
+}
 
 /// `held` is the file that it waited in, if it is being resumed.
 pub fn run(project: &Project, order: ExecOrder, mut held: Option<&Path>, observe: &mut Observer) -> Result<Outcome> {
@@ -40,9 +73,13 @@ pub fn resume(project: &Project, resume: &Resume, observe: &mut Observer) -> Res
     if file.try_lock().is_err() || !held.exists() {
         return Ok(None);
     }
-    let order: saved::ExecOrder =
-        serde_json::from_reader(BufReader::new(&file)).map_err(Into::into).or_cannot("read", &held)?;
-    run(project, ExecOrder { resume: Some(resume.clone()), ..order.into() }, Some(&held), observe).map(Some)
+    run(project, ExecOrder { resume: Some(resume.clone()), ..read_order(&file, &held)? }, Some(&held), observe)
+        .map(Some)
+}
+
+fn read_order(file: &File, path: &Path) -> Result<ExecOrder> {
+    let order = serde_json::from_reader::<_, saved::ExecOrder>(BufReader::new(file));
+    order.map(Into::into).map_err(Into::into).or_cannot("read", path)
 }
 
 fn held_path(project: &Project, hold_id: &str) -> PathBuf {

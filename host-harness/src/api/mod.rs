@@ -3,25 +3,35 @@
 mod backlog;
 mod exec;
 mod hook;
+mod judging;
 mod moving;
 mod operator;
+mod overview;
+mod queue;
 mod records;
 mod reservation;
 mod setup;
+mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 pub use self::backlog::{Backlog, Item, ItemKind};
+pub use self::exec::HeldTask;
 pub use self::hook::{AfterStop, Hook};
+use self::judging::Afresh;
 pub use self::operator::{Checked, Repair};
+pub use self::overview::Listed;
+pub use self::queue::{Queue, QueueObserver, QueueOrder, QueueProgress, Worked};
 pub use self::records::{AttemptLog, Journal};
 pub use self::reservation::{Accepted, Next, Reservation};
 pub use self::setup::Setup;
+use self::worktree::OwnWorktree;
 use crate::component::Policy;
 use crate::driver::locate::{self, Purpose};
 use crate::driver::{Progress, Session};
 use crate::error::{IoContext, Result};
+use crate::git::worktrees::{self, Branch};
 use crate::project::Project;
 use crate::project::config::Config;
 use crate::project::options::Options;
@@ -82,6 +92,11 @@ impl Harness {
         self.project.tree()
     }
 
+    /// The branch that is checked out there.
+    pub fn branch(&self) -> Option<&str> {
+        self.project.branch()
+    }
+
     /// A path from [`Options::folder`], as findings name it.
     pub fn path_in_tree(&self, path: &Path) -> Result<String> {
         selection::path_in_tree(&self.project.options, &self.project.location, path)
@@ -113,9 +128,52 @@ impl Harness {
             (Goal::Open, Some(plan)) => self.project.policy.plan_id(plan)??,
             _ => locate::plan_name(&self.project, plan)?,
         };
-        let adds_no_row = matches!(goal, Goal::Status | Goal::Check | Goal::DryRun(_) | Goal::Dismiss(_));
-        Session::open_named(&self.project, name, if adds_no_row { Purpose::Check } else { Purpose::Write })?
-            .run(goal, observe)
+        let open = |purpose| Session::open_named(&self.project, name.clone(), purpose);
+        match goal {
+            Goal::Status | Goal::Check | Goal::Overview | Goal::Dismiss(_) => {
+                judging::judge(open(Purpose::Check)?, goal, &mut Afresh)
+            }
+            Goal::DryRun(_) => open(Purpose::Check)?.run(goal, observe),
+            // These go on with files that an earlier session worked on.
+            Goal::Resume(_) | Goal::Restore(_) | Goal::Undo(_) | Goal::Redo if plan.is_some() => {
+                match self.queued_branch(open(Purpose::ReadOnly)?, &goal)? {
+                    Some(branch) => self.pursue_on(&branch, &name.first, goal, observe),
+                    None => open(Purpose::Write)?.run(goal, observe),
+                }
+            }
+            _ => open(Purpose::Write)?.run(goal, observe),
+        }
+    }
+
+    /// The plan's branch, if it is another than this one and a queue has left its work there.
+    fn queued_branch(&self, mut session: Session, goal: &Goal) -> Result<Option<Branch>> {
+        let Ok(Outcome { about, hold, .. }) = judging::by_history(&mut session) else { return Ok(None) };
+        let (Some(name), Ok(repository)) =
+            (about.branch.filter(|name| self.branch() != Some(name)), self.project.repository_with_commit())
+        else {
+            return Ok(None);
+        };
+        let is_portable = match (goal, hold) {
+            (Goal::Resume(resume), Some(hold)) => hold.is_portable && hold.id.as_ref() == Some(&resume.hold_id),
+            _ => false,
+        };
+        let own_worktree = self.project.own_worktree(&name)?;
+        Ok(worktrees::branch(repository, &name)?.filter(|branch| is_portable || branch.checkout == Some(own_worktree)))
+    }
+
+    fn pursue_on(&self, branch: &Branch, plan: &str, goal: Goal, observe: &mut dyn FnMut(Progress)) -> Result<Outcome> {
+        // So that no worktree is made and set up only to be refused.
+        if matches!(&goal, Goal::Resume(resume) if !resume.confirmed) {
+            return Session::open(&self.project.on_branch(branch)?, Some(plan), Purpose::ReadOnly)?.run(goal, observe);
+        }
+        let worktree = OwnWorktree::claim(&self.project, &branch.name)?;
+        worktree.tidy(branch.checkout.as_deref())?;
+        match branch.checkout.as_ref().filter(|checkout| **checkout != worktree.folder) {
+            Some(checkout) => {
+                Session::open(&self.project.in_worktree(checkout)?, Some(plan), Purpose::Write)?.run(goal, observe)
+            }
+            None => worktree.pursue(plan, goal, observe),
+        }
     }
 
     /// Runs ordinary work, outside any plan.
@@ -123,10 +181,10 @@ impl Harness {
         exec::run(&self.project, order, None, observe)
     }
 
-    /// Where a plan stands. Quicker than [`Goal::Status`], which also checks the history against
+    /// Where a plan stands, judged against its own branch. Quicker than [`Goal::Status`], which also checks the history against
     /// the snapshots in git.
     pub fn status(&self, plan: Option<&str>) -> Result<Outcome> {
-        Session::open(&self.project, plan, Purpose::ReadOnly)?.run(Goal::Status, &mut |_| {})
+        judging::judge(Session::open(&self.project, plan, Purpose::ReadOnly)?, Goal::Status, &mut Afresh)
     }
 
     /// Whether a process on this machine is at work on this plan, or on a successor of it.
@@ -168,6 +226,10 @@ impl Harness {
     /// ```
     pub fn reserve(&self, plan: &str, dispatch: Dispatch) -> Result<Next<'_>> {
         reservation::reserve(&self.project, plan, dispatch)
+    }
+
+    pub fn queue(&self) -> Queue<'_> {
+        Queue::new(&self.project)
     }
 
     pub fn backlog(&self) -> Backlog<'_> {

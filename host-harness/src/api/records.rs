@@ -1,6 +1,6 @@
 //! Reads what is on record: plans, their journals, their attempts' output, and the code that they were about.
 
-use super::Harness;
+use super::{Harness, HeldTask, Listed, exec, judging, overview};
 use crate::driver::Session;
 use crate::driver::locate::{self, Purpose};
 use crate::error::{Error, Result};
@@ -9,7 +9,7 @@ use crate::process::AttemptFolder;
 use crate::project::settings;
 use crate::store::Stored;
 use crate::sys::durable;
-use crate::wit::{CorrectorEdits, Edit, EditKind, ErrorCode, Event, Finding, Goal, Outcome, PlanName, Settings, Span};
+use crate::wit::{CorrectorEdits, Edit, EditKind, ErrorCode, Event, Finding, Outcome, PlanName, Span};
 
 /// What an attempt was given and what it printed, with secrets masked.
 pub struct AttemptLog {
@@ -35,15 +35,18 @@ impl Harness {
         self.summarise(locate::exact_name(&self.project, id)?, Purpose::ReadOnly)
     }
 
-    /// [`Harness::journal_of`] and [`Harness::summary`], from one reading of the history.
-    pub fn journal_and_summary(&self, id: &str) -> Result<(Journal, Result<Outcome>)> {
-        let mut session =
-            Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::ReadOnly)?;
-        Ok((journal_in(&session)?, summary_of(&mut session)))
+    /// Every plan with an event since this time, oldest first, each judged against its own branch.
+    pub fn overview(&self, since_unix_ms: Option<u64>) -> Result<Vec<Listed>> {
+        overview::list(&self.project, since_unix_ms)
+    }
+
+    /// The `exec` tasks that wait for a person, oldest first.
+    pub fn held_tasks(&self) -> Result<Vec<HeldTask>> {
+        exec::held(&self.project)
     }
 
     pub(crate) fn summarise(&self, name: PlanName, purpose: Purpose) -> Result<Outcome> {
-        summary_of(&mut Session::open_named(&self.project, name, purpose)?)
+        judging::by_history(&mut Session::open_named(&self.project, name, purpose)?)
     }
 
     /// The plan's id and its events. For a damaged plan, the events before the damage come with
@@ -55,6 +58,23 @@ impl Harness {
     /// As [`Harness::journal`], for this very plan even if it has a successor.
     pub fn journal_of(&self, id: &str) -> Result<Journal> {
         journal_in(&Session::open_named(&self.project, locate::exact_name(&self.project, id)?, Purpose::ReadOnly)?)
+    }
+
+    /// The journal of the plan, after those of its predecessors that have events past this sequence number.
+    pub fn journals_after(&self, plan: Option<&str>, sequence: u32) -> Result<Vec<Journal>> {
+        let mut journals = vec![self.journal(plan)?];
+        let PlanName { first, place } = locate::exact_name(&self.project, &journals[0].plan)?;
+        for place in (1..place.unwrap_or(1)).rev() {
+            if journals[0].events.first().is_none_or(|event| event.sequence <= sequence.saturating_add(1)) {
+                break;
+            }
+            // Its damage no longer matters.
+            journals.insert(
+                0,
+                Journal { damage: None, ..self.journal_of(&self.project.policy.successor_id(&first, place)?)? },
+            );
+        }
+        Ok(journals)
     }
 
     /// A plan's rows and their provenance, for a host that loads the component itself. They hold
@@ -139,11 +159,6 @@ impl Harness {
 fn journal_in(session: &Session) -> Result<Journal> {
     let damage = session.damage.clone().map(Error::from);
     Ok(Journal { events: session.procedure.journal(0)??, plan: session.located.id.clone(), damage })
-}
-
-fn summary_of(session: &mut Session) -> Result<Outcome> {
-    let settings = Settings { workspace: None, selection: None, ..settings::for_session(session.project, false)? };
-    session.run_with(Goal::Status, settings, &mut |_| {})
 }
 
 pub struct Journal {

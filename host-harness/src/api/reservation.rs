@@ -38,7 +38,7 @@ pub struct Accepted<'h> {
 pub fn reserve<'h>(project: &'h Project, plan: &str, dispatch: Dispatch) -> Result<Next<'h>> {
     let configured = settings::configured(project, &project.config.for_host(HOST));
     let settings = Settings { configured, ..settings::for_session(project, false)? };
-    let session = Session::open(project, Some(plan), Purpose::Write)?;
+    let mut session = Session::open(project, Some(plan), Purpose::Write)?;
     session.begin(Goal::Dispatch(dispatch), settings)?;
     advance(session, Reply::Done)
 }
@@ -50,7 +50,9 @@ fn advance(mut session: Session<'_>, mut reply: Reply) -> Result<Next<'_>> {
         let last_prepared = session.prepared.last().map(|(job, _)| job).filter(|job| is_hosts(job)).cloned();
         reply = match (action, last_prepared) {
             (Action::Finish(result), _) => return Ok(Next::Finished(Box::new(result?))),
-            (Action::Prepare(job), _) if is_hosts(&job) && !session.is_interrupted() => session.prepare(job, false)?,
+            (Action::Prepare(job), _) if is_hosts(&job) && !session.project.is_interrupted() => {
+                session.prepare(job, false)?
+            }
             (Action::Start(launch), Some(job)) => match session.pin(launch.pin.as_deref()) {
                 Ok(()) => return Ok(Next::Launch(Box::new(Reservation { session, job }))),
                 Err(error) => Reply::Failed(error.to_string()),

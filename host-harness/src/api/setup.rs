@@ -9,7 +9,7 @@ use crate::git;
 use crate::project::{Project, settings};
 use crate::store::Stored;
 use crate::sys::durable::{self, Access};
-use crate::wit::{Action, ErrorCode, Goal, Run};
+use crate::wit::{Action, ErrorCode, Goal, Outcome, Run, Setting, Settings};
 
 /// For the commands that write a configuration or an agent CLI's settings.
 pub struct Setup<'h> {
@@ -31,26 +31,47 @@ impl<'h> Setup<'h> {
     }
 
     /// The branch that a new plan would be measured from, if nothing named one.
-    ///
-    /// Only the component knows the rule, and it gives a forecast only when there is a change and a
-    /// reviewer. So this rehearses a run with no history and no agent, which ends once it has measured
-    /// the change, and sees what it measures from.
     pub fn usual_base(&self) -> Result<Option<String>> {
-        let Ok(repository) = self.project.repository_with_commit() else { return Ok(None) };
-        let mut settings = settings::for_session(self.project, false)?;
-        (settings.configured, settings.base) = (Vec::new(), None);
-        settings.workspace.iter_mut().for_each(|workspace| workspace.configuration.agreed = true);
+        self.measured_from(Vec::new())
+    }
 
-        let id = self.project.policy.branch_plan(repository.branch.as_deref().unwrap_or("HEAD"))?;
+    /// The same, unless the configuration names one.
+    pub(super) fn base(&self) -> Result<Option<String>> {
+        self.measured_from(self.base_setting())
+    }
+
+    /// Whether a run here would accept the configuration.
+    pub(super) fn is_configuration_trusted(&self) -> bool {
+        let ended = self.rehearse(self.base_setting(), false, |_| {});
+        ended.is_ok() || matches!(ended, Err(Error::Refused(refusal)) if refusal.code == ErrorCode::NoAgent)
+    }
+
+    fn base_setting(&self) -> Vec<Setting> {
+        settings::configured(self.project, &self.project.config).into_iter().filter(|it| it.key == ["base"]).collect()
+    }
+
+    /// Only the component knows these rules. So this rehearses a run with no history and no agent, which ends
+    /// once it has measured the change.
+    fn rehearse(&self, configured: Vec<Setting>, is_agreed: bool, mut watch: impl FnMut(&Action)) -> Result<Outcome> {
+        let mut settings = Settings { configured, base: None, ..settings::for_session(self.project, false)? };
+        settings.workspace.iter_mut().for_each(|workspace| workspace.configuration.agreed |= is_agreed);
+        let id = self.project.policy.branch_plan(self.project.branch().unwrap_or("HEAD"))?;
         let located = Located { first: id.clone(), id, place: 1, ..Located::default() };
         let mut session = Session::over(self.project, located, Stored::default())?;
         session.begin(Goal::DryRun(Run::default()), settings)?;
+        session.drive(&mut |_| {}, |action| {
+            watch(action);
+            Ok(())
+        })
+    }
+
+    fn measured_from(&self, configured: Vec<Setting>) -> Result<Option<String>> {
+        let Ok(repository) = self.project.repository_with_commit() else { return Ok(None) };
         let mut base = None;
-        let ended = session.drive(&mut |_| {}, |action| {
+        let ended = self.rehearse(configured, true, |action| {
             if let (Action::MergeBase(revisions), None) = (action, &base) {
                 base = revisions.iter().find_map(|revision| git::refs::branch_of(revision)).map(str::to_owned);
             }
-            Ok(())
         });
         match ended {
             Err(Error::Refused(refusal)) if refusal.code != ErrorCode::NoAgent => Ok(base),

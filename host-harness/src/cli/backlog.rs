@@ -86,14 +86,24 @@ fn list(global: &Global, harness: &Harness, wanted: &Findings, filter: &Filter) 
         out(match items.len() {
             0 if is_filtered => "Nothing that is open fits that.".to_owned(),
             0 => "Nothing is open in the archive or the ledger.".to_owned(),
-            count => format!(
-                "\n{}. `review-budget findings ID` shows one in full, `fix ID` has it corrected, and \
-                 `findings --resolve ID` or `dismiss ID --reason '…'` closes it.",
-                counted(count, "finding")
-            ),
+            _ => what_to_do(&items),
         });
     }
     Ok(())
+}
+
+fn what_to_do(items: &[Item]) -> String {
+    let sentence = |(kind, noun, advice)| {
+        let count = items.iter().filter(|item| item.kind == kind).count();
+        (count > 0).then(|| format!("\n{}. {advice}.", counted(count, noun)))
+    };
+    let for_findings = "`review-budget findings ID` shows one in full, `fix ID` has it corrected, and \
+                        `findings --resolve ID` or `dismiss ID --reason '…'` closes it";
+    let for_reviews = "`review-budget run --owed ID` gives one, and `findings --resolve ID` closes it without";
+    [(ItemKind::Archive, "finding", for_findings), (ItemKind::Ledger, "owed review", for_reviews)]
+        .into_iter()
+        .filter_map(sentence)
+        .collect()
 }
 
 /// `findings` are a plan's own, which the archive does not have.
@@ -150,7 +160,10 @@ pub fn fix(global: &Global, plan: Option<&str>, ids: &[String], agents: Agents) 
     for Item { kind, entry: Entry { id, open, .. }, .. } in &items {
         if *kind == ItemKind::Ledger {
             let message = format!("{id} is a review that is owed, and no finding");
-            return Err(Problem::usage(message, "review that change with `review-budget run --range A..B`"));
+            return Err(Problem::usage(
+                message,
+                &format!("{} gives that review", global.command(&format!("run --owed {id}"))),
+            ));
         } else if !open {
             return Err(Problem::usage(
                 format!("{id} is closed already"),

@@ -12,7 +12,7 @@ use crate::terminal::{self, escape};
 use crate::{Done, interruptible, plans, wording};
 
 pub fn diff(global: &Global, corrections: &Corrections) -> Done {
-    let harness = Harness::new(global.options_for(&corrections.target))?;
+    let harness = Harness::new(global.options_for(&corrections.target)?)?;
     let outcome = harness.status(corrections.target.plan())?;
     let wanted = outcome.edits.iter().filter(|edits| corrections.wanted().covers(edits));
     let patches = wanted.map(|edits| Ok((edits, harness.patch(edits)?))).collect::<review_budget::Result<Vec<_>>>()?;
@@ -63,7 +63,7 @@ fn coloured(line: &str) -> String {
 }
 
 pub fn undo(global: &Global, corrections: &Corrections, redo: bool) -> Done {
-    let (harness, plan) = (interruptible(global.options_for(&corrections.target))?, corrections.target.plan());
+    let (harness, plan) = (interruptible(global.options_for(&corrections.target)?)?, corrections.target.plan());
     if !redo && !global.json && plans::may_ask(&harness) {
         let files = unexplained_files(&harness.status(plan)?, &corrections.wanted()).join(", ");
         let question = format!(

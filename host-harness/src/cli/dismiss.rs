@@ -12,7 +12,7 @@ use crate::summary::Summary;
 use crate::terminal::{self, escape, out};
 
 pub fn perform(global: &Global, Dismiss { ids, reason, undo, target, .. }: &Dismiss) -> Done {
-    let (harness, plan) = (Harness::new(global.options_for(target))?, target.plan());
+    let (harness, plan) = (Harness::new(global.options_for(target)?)?, target.plan());
     if let Some(reason) = reason {
         let outcome = harness.backlog().dismiss(plan, ids, reason)?;
         if !global.json {

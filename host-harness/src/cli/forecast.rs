@@ -5,9 +5,9 @@ use console::Style;
 use review_budget::wit::{Forecast, GateForecast, Goal, Run, Status};
 use review_budget::{Progress, Word, view};
 
-use crate::Done;
 use crate::summary::Summary;
 use crate::terminal::{self, counted, escape};
+use crate::{Done, wording};
 
 pub fn dry_run(summary: &Summary, run: Run) -> Done {
     let mut forecast = None;
@@ -41,6 +41,7 @@ pub fn describe(forecast: &Forecast, style: &Style) -> String {
     }
     rows.extend(forecast.gates.iter().map(|forecast| ("Gate", gate(forecast))));
     rows.push(("At most", format!("{}, retries included", counted(forecast.most_agent_runs, "agent run"))));
+    rows.extend(wording::unmetered(&forecast.unmetered).map(|warning| ("Cost", warning)));
     let row = |(name, text)| format!("{} {}", style.clone().bold().apply_to(format!("{name:<8}")), escape(text));
     rows.into_iter().map(row).collect::<Vec<_>>().join("\n")
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use review_budget::{Harness, Options};
+use review_budget::{Harness, Options, Selected, Work};
 
 use crate::args::Target;
 use crate::problem::Problem;
@@ -53,16 +53,26 @@ impl Global {
         Ok(Harness::new(self.options())?)
     }
 
-    pub fn options_for(&self, target: &Target) -> Options {
-        Options { selected: target.selected(), ..self.options() }
+    pub fn options_for(&self, target: &Target) -> Result<Options, Problem> {
+        let selected = match &target.owed {
+            Some(id) => {
+                Some(Selected { work: Work::Owed(self.harness()?.backlog().owed_change(id)?), paths: Vec::new() })
+            }
+            None => target.selected(),
+        };
+        Ok(Options { selected, ..self.options() })
     }
 
     /// A command line to show, with the options that lead to this project and state.
     pub fn command(&self, words: &str) -> String {
+        format!("`{}`", self.command_line(words))
+    }
+
+    pub fn command_line(&self, words: &str) -> String {
         let paths = [("-C", &self.folder), ("--config", &self.config), ("--state-dir", &self.state_dir)].into_iter();
         let paths = paths.filter_map(|(flag, path)| Some(format!("{flag} {}", terminal::quoted(path.as_ref()?))));
         let options: String = paths.chain(self.budget_options()).map(|option| option + " ").collect();
-        format!("`review-budget {options}{words}`")
+        format!("review-budget {options}{words}")
     }
 
     /// Reads no configuration and opens no store, for commands that must work when those are broken.

@@ -10,8 +10,8 @@ const GROUPS: [(&str, &[&str]); 3] = [
     (
         "Daily commands",
         &[
-            "init", "run", "status", "findings", "dismiss", "diff", "undo", "fix", "resume", "log", "report", "hook",
-            "doctor", "demo",
+            "init", "run", "queue", "status", "findings", "dismiss", "diff", "undo", "fix", "resume", "log", "report",
+            "hook", "doctor", "demo",
         ],
     ),
     ("Orchestrator commands", &["open", "dispatch", "exec", "classify", "agent"]),

@@ -1,55 +1,22 @@
-//! The commands that list the plans and their events.
+//! `log`: a plan's events, or one attempt's output.
 
 use std::thread;
 use std::time::Duration;
 
 use console::style;
-use review_budget::wit::{Event, Status};
+use review_budget::wit::Event;
 use review_budget::{Error, Harness, Word, view};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::args::Log;
 use crate::global::Global;
 use crate::problem::Problem;
 use crate::terminal::{self, escape, escape_lines, out};
-use crate::{Done, summary, wording};
+use crate::{Done, wording};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 
-pub fn plans(global: &Global) -> Done {
-    let harness = global.harness()?;
-    let plans: Vec<_> = harness.plans()?.into_iter().map(|plan| (harness.summary(&plan), plan)).collect();
-    if global.json {
-        let one = |(outcome, plan): &(Result<_, Error>, String)| match outcome {
-            Ok(outcome) => summary::json(outcome),
-            Err(error) => {
-                json!({"status": "ERROR", "plan": plan, "code": Problem::of(error).code, "message": error.to_string()})
-            }
-        };
-        terminal::json(&json!({"status": "OK", "plans": plans.iter().map(one).collect::<Value>()}));
-        return Ok(0);
-    }
-    let width = plans.iter().map(|(_, plan)| plan.len()).max().unwrap_or(0);
-    let line = |(outcome, plan): &(Result<review_budget::wit::Outcome, Error>, String)| match outcome {
-        Ok(outcome) => {
-            let gates: Vec<_> = outcome
-                .gates
-                .iter()
-                .map(|gate| format!("{} {}/{}", gate.gate.word(), gate.reviews, gate.reviews_max))
-                .collect();
-            format!("{:width$}  {:<16} {}", escape(plan), terminal::status(outcome.status), gates.join(", "))
-        }
-        Err(error) => format!("{:width$}  {:<16} {}", escape(plan), terminal::status(Status::Error), escape(error)),
-    };
-    out(if plans.is_empty() {
-        "This project has no plan yet.".to_owned()
-    } else {
-        plans.iter().map(line).collect::<Vec<_>>().join("\n")
-    });
-    Ok(0)
-}
-
-pub fn log(global: &Global, log: &Log) -> Done {
+pub fn print(global: &Global, log: &Log) -> Done {
     let (harness, plan) = (global.harness()?, log.plan.plan.as_deref());
     if let Some(token) = &log.attempt {
         return attempt(global, &harness, plan, token);
@@ -59,34 +26,35 @@ pub fn log(global: &Global, log: &Log) -> Done {
         terminal::json(&view::stored(harness.project_root(), &plan, &stored));
         return Ok(0);
     }
-    let mut journal = harness.journal(plan)?;
-    let mut after = log.after;
+    let mut journals = log
+        .after
+        .map_or_else(|| harness.journal(plan).map(|it| vec![it]), |after| harness.journals_after(plan, after))?;
+    let mut after = log.after.unwrap_or(0);
     loop {
-        let line = |event| {
-            if global.json { terminal::json_text(&view::event(&journal.plan, event)) } else { describe_event(event) }
-        };
-        let text: String = journal.events.iter().skip(after as usize).map(|event| line(event) + "\n").collect();
-        if !terminal::write_out(text.as_bytes()) {
-            return Ok(0);
-        } else if let Some(damage) = journal.damage {
-            return Err(damage.into());
-        } else if !log.follow {
-            // A plan with no event was never opened, and `status` says so best.
-            return if journal.events.is_empty() { Ok(harness.status(plan).map(|_| 0)?) } else { Ok(0) };
+        let is_unopened = journals.iter().all(|journal| journal.events.is_empty());
+        for journal in journals {
+            let line = |event| {
+                if global.json {
+                    terminal::json_text(&view::event(&journal.plan, event))
+                } else {
+                    describe_event(event)
+                }
+            };
+            let text: String =
+                journal.events.iter().filter(|event| event.sequence > after).map(|event| line(event) + "\n").collect();
+            after = journal.events.last().map_or(after, |last| last.sequence.max(after));
+            if !terminal::write_out(text.as_bytes()) {
+                return Ok(0);
+            } else if let Some(damage) = journal.damage {
+                return Err(damage.into());
+            }
+        }
+        if !log.follow {
+            // `status` says so best.
+            return if is_unopened { Ok(harness.status(plan).map(|_| 0)?) } else { Ok(0) };
         }
         thread::sleep(FOLLOW_INTERVAL);
-        after = after.max(journal.events.len() as u32);
-        let latest = harness.journal(plan)?;
-        // A plan's last events are printed before those of its successor.
-        let rest = (latest.plan != journal.plan).then(|| harness.journal_of(&journal.plan)).transpose()?;
-        journal = match rest {
-            Some(rest) if rest.events.len() as u32 > after => rest,
-            Some(_) => {
-                after = 0;
-                latest
-            }
-            None => latest,
-        };
+        journals = harness.journals_after(plan, after)?;
     }
 }
 

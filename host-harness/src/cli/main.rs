@@ -14,12 +14,14 @@ mod help;
 mod hook;
 mod init;
 mod install;
-mod listing;
+mod log;
 mod next_steps;
 mod operate;
+mod overview;
 mod plans;
 mod problem;
 mod progress;
+mod queue;
 mod report;
 mod store;
 mod summary;
@@ -96,7 +98,8 @@ fn perform(global: &Global, command: Command) -> Done {
     match command {
         Command::Run(run) => plans::run(global, run),
         Command::Demo { keep } => demo::run(global, keep),
-        Command::Status { all: true, .. } => listing::plans(global),
+        Command::Queue(order) => queue::run(global, order),
+        Command::Status { all: true, since, .. } => overview::print(global, since),
         Command::Status { target, check, .. } => plans::status(global, &target, check),
         Command::Resume(resume) => plans::resume(global, resume),
         Command::Findings(findings) => backlog::findings(global, &findings),
@@ -104,12 +107,12 @@ fn perform(global: &Global, command: Command) -> Done {
         Command::Fix { ids, plan, agents } => backlog::fix(global, plan.as_deref(), &ids, agents),
         Command::Diff(corrections) => corrections::diff(global, &corrections),
         Command::Undo { corrections, redo } => corrections::undo(global, &corrections, redo),
-        Command::Log(log) => listing::log(global, &log),
-        Command::Report { plan, output } => report::write(global, plan.as_deref(), output),
+        Command::Log(log) => log::print(global, &log),
+        Command::Report { plan, since, output } => report::write(global, plan.as_deref(), since, output),
         Command::Hook { action: None } => Ok(hook::answer(global)),
         Command::Hook { action: Some(HookAction::Install(place)) } => install::add(global, &place),
         Command::Hook { action: Some(HookAction::Uninstall(place)) } => install::remove(global, &place),
-        Command::Open { plan, context, opening } => plans::open(global, &plan, context, opening),
+        Command::Open(open) => plans::open(global, open),
         Command::Dispatch(dispatch) => plans::dispatch(global, dispatch),
         Command::Exec(exec) => plans::exec(global, exec),
         Command::Classify(classify) => plans::classify(global, &classify),

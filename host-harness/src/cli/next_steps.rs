@@ -1,6 +1,6 @@
 //! What to do next, as commands that lead back to this project and plan.
 
-use review_budget::wit::{Caller, Finding, FindingState, Hold, HoldKind, Outcome, Status, Step};
+use review_budget::wit::{Caller, Entry, Finding, FindingState, Hold, HoldKind, Outcome, Status, Step};
 use review_budget::{Harness, Word};
 
 use crate::global::Global;
@@ -12,6 +12,8 @@ pub struct NextSteps<'a> {
     /// `None` if commands find the plan by themselves.
     pub plan: Option<&'a str>,
     pub outcome: &'a Outcome,
+    /// The plan's open ledger entries.
+    pub owed: &'a [&'a Entry],
     pub is_running: bool,
 }
 
@@ -28,16 +30,39 @@ impl NextSteps<'_> {
         }
         let mut steps = self.for_status();
         if self.harness.caller() == Caller::Person {
+            let owed = self.to_give_owed_review().filter(|_| self.outcome.hold.is_none());
+            steps.extend(owed.map(|command| format!("`{command}` gives the review that is owed.")));
             steps.extend(self.to_overrule().into_iter().chain(self.for_edits()));
         }
         steps
+    }
+
+    /// The one command that matters most, for a table. `may_show_hold` is false where others may read it.
+    pub fn command(&self, may_show_hold: bool) -> Option<String> {
+        let Self { outcome, .. } = self;
+        let has_archived = outcome.findings.iter().any(|finding| finding.state == FindingState::Archived);
+        match (outcome.status, &outcome.hold) {
+            _ if self.harness.caller() != Caller::Person => None,
+            _ if self.is_running => Some(self.line_on_plan("log --follow")),
+            (_, Some(hold))
+                if may_show_hold && matches!(hold.kind, HoldKind::PrimaryReviewUnavailable | HoldKind::Deferred) =>
+            {
+                Some(self.to_resume(hold, ""))
+            }
+            (Status::Held | Status::Deferred | Status::Error, _) => Some(self.line_on_plan("status")),
+            _ if !self.owed.is_empty() => self.to_give_owed_review(),
+            (Status::Open | Status::Aborted | Status::TbrWriteBlocked, _) if !self.is_staged() => Some(self.to_run("")),
+            (Status::Stale, _) if !self.is_staged() => Some(self.to_run(" --new-plan")),
+            (Status::Superseded, _) => None,
+            _ => has_archived.then(|| self.line_on_plan("findings")),
+        }
     }
 
     fn for_status(&self) -> Vec<String> {
         let Self { outcome, .. } = self;
         let is_person = self.harness.caller() == Caller::Person;
         let has_archived = outcome.findings.iter().any(|finding| finding.state == FindingState::Archived);
-        let (findings, new_plan) = (self.global.command("findings"), self.on_plan("run --new-plan"));
+        let (findings, new_plan) = (self.global.command("findings"), format!("`{}`", self.to_run(" --new-plan")));
         let step = match (outcome.status, &outcome.hold) {
             (Status::Held | Status::Deferred | Status::Stale, _) if !is_person => {
                 "Stop here and tell the person.".to_owned()
@@ -54,6 +79,14 @@ impl NextSteps<'_> {
             }
             (Status::ClosedWithTbr, _) if outcome.is_cleared() => return Vec::new(),
             (Status::Approved | Status::Error | Status::Held | Status::Deferred, _) => return Vec::new(),
+            (Status::Superseded, _) => {
+                let successor = quoted(outcome.about.successor.as_deref().unwrap_or_default());
+                format!("{} shows its successor.", self.global.command(&format!("status --plan {successor}")))
+            }
+            (Status::Salvaged, _) if is_person && !has_archived => return Vec::new(),
+            (Status::ClosedWithTbr, _) if is_person && outcome.plan.starts_with("owed-") => {
+                format!("{findings} lists what it found, and {} has one corrected.", self.global.command("fix ID"))
+            }
             (Status::ClosedWithTbr, _) if is_person => {
                 format!("{findings} lists what is left. After you fix it, {new_plan} reviews the new change.")
             }
@@ -87,8 +120,8 @@ impl NextSteps<'_> {
                 self.harness.archive_folder().display()
             ),
             (Status::Aborted, _) => "Run the same command again to go on.".to_owned(),
-            (Status::Open, _) if outcome.pipeline_id.is_none() => format!("{} starts the review.", self.on_plan("run")),
-            (Status::Open, _) => format!("{} goes on from here.", self.on_plan("run")),
+            (Status::Open, _) if outcome.pipeline_id.is_none() => format!("`{}` starts the review.", self.to_run("")),
+            (Status::Open, _) => format!("`{}` goes on from here.", self.to_run("")),
         };
         vec![step]
     }
@@ -102,19 +135,59 @@ impl NextSteps<'_> {
     }
 
     fn ways_out(&self, hold: &Hold) -> Vec<String> {
-        let resume = format!("resume --hold {}", hold.id.as_deref().unwrap_or_default());
+        let resume = self.to_resume(hold, "");
         let look = hold.gate.map(|_| format!("{} shows what the agent printed.", self.on_plan("log --attempt last")));
         match hold.kind {
             HoldKind::WriteFence if hold.gate.is_some() => vec![
                 format!("{} puts those files back; skip it to keep them.", self.on_plan("restore")),
-                format!("{} then repeats the step.", self.global.command(&resume)),
+                format!("`{resume}` then repeats the step."),
             ],
             HoldKind::UserDecisionRequired => {
-                let answer = self.global.command(&format!("{resume} --answer '…'"));
-                vec![format!("{answer} repeats the step with your answer.")]
+                vec![format!("`{}` repeats the step with your answer.", self.to_resume(hold, " --answer '…'"))]
             }
-            _ => look.into_iter().chain([format!("{} tries again.", self.global.command(&resume))]).collect(),
+            _ => look.into_iter().chain([format!("`{resume}` tries again.")]).chain(self.other_agents(hold)).collect(),
         }
+    }
+
+    /// For a hold that a quota caused.
+    fn other_agents(&self, hold: &Hold) -> Option<String> {
+        let spent = hold.spent_provider.as_ref()?;
+        let mut others = self.harness.setup().installed_agents().ok()?;
+        others.retain(|agent| agent != spent);
+        let (first, installed) = (others.first()?, others.join(", "));
+        let Some(step) = hold.step else { return Some(format!("Also installed: {installed}.")) };
+        let role = if matches!(step, Step::Correction1 | Step::Correction2) { "corrector" } else { "reviewer" };
+        let command = self.on_its_branch(self.line_on_plan(&format!("run --new-plan --{role} {first}")));
+        Some(format!(
+            "Also installed: {installed}. `{command}` moves the work to one, with a new budget; a list as `{role}` does so by itself."
+        ))
+    }
+
+    /// The plan's branch, if it is not the one that is checked out.
+    fn branch_elsewhere(&self) -> Option<&str> {
+        self.outcome.about.branch.as_deref().filter(|branch| self.harness.branch() != Some(branch))
+    }
+
+    fn on_its_branch(&self, command: String) -> String {
+        self.branch_elsewhere()
+            .map_or_else(|| command.clone(), |branch| format!("git switch {} && {command}", quoted(branch)))
+    }
+
+    fn to_run(&self, options: &str) -> String {
+        match self.branch_elsewhere().filter(|_| self.outcome.plan.starts_with("branch-")) {
+            Some(branch) => self.global.command_line(&format!("queue{options} {}", quoted(branch))),
+            None => self.on_its_branch(self.line_on_plan(&format!("run{options}"))),
+        }
+    }
+
+    fn to_resume(&self, hold: &Hold, options: &str) -> String {
+        let command =
+            self.global.command_line(&format!("resume --hold {}{options}", hold.id.as_deref().unwrap_or_default()));
+        if hold.is_portable { command } else { self.on_its_branch(command) }
+    }
+
+    fn to_give_owed_review(&self) -> Option<String> {
+        Some(self.global.command_line(&format!("run --owed {}", quoted(&self.owed.first()?.id))))
     }
 
     fn to_overrule(&self) -> Option<String> {
@@ -140,7 +213,11 @@ impl NextSteps<'_> {
     }
 
     fn on_plan(&self, words: &str) -> String {
+        format!("`{}`", self.line_on_plan(words))
+    }
+
+    fn line_on_plan(&self, words: &str) -> String {
         let plan = self.plan.map(|plan| format!(" --plan {}", quoted(plan))).unwrap_or_default();
-        self.global.command(&format!("{words}{plan}"))
+        self.global.command_line(&format!("{words}{plan}"))
     }
 }

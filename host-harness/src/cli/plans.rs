@@ -11,7 +11,7 @@ use review_budget::wit::{
 use review_budget::{Error, Harness, OWN_COMMIT_VARIABLE, Options, Period, Policy, Progress, Selected, Work, view};
 use serde::Deserialize;
 
-use crate::args::{Agents, Classify, ContextArg, Dispatch, Exec, Opening, Resume, Run, Target};
+use crate::args::{Agents, Classify, ContextArg, Dispatch, Exec, Open, Opening, Providers, Resume, Run, Target};
 use crate::global::Global;
 use crate::problem::{MERGE_UNFINISHED, Problem};
 use crate::progress::Display;
@@ -88,12 +88,20 @@ fn read_conversation(global: &Global, path: &Path) -> Result<Conversation, Probl
     })
 }
 
-pub fn request_for(Agents { reviewer, corrector, commit_fixes }: Agents) -> wit::Run {
+pub fn request_for(Agents { providers: Providers { reviewer, corrector }, commit_fixes }: Agents) -> wit::Run {
     wit::Run { reviewer, corrector, commit_fixes, ..wit::Run::default() }
 }
 
+fn correction(is_authors: bool, answer: Option<String>) -> Correction {
+    match answer {
+        Some(answer) => Correction::Answered(answer),
+        None if is_authors => Correction::Author,
+        None => Correction::Agent,
+    }
+}
+
 pub fn run(global: &Global, run: Run) -> Done {
-    let options = with_opening(global.options_for(&run.target), None, run.opening);
+    let options = with_opening(global.options_for(&run.target)?, None, run.opening);
     let is_staged = matches!(options.selected, Some(Selected { work: Work::Staged, .. }));
     // Git names its index to a hook, and to nothing else.
     let is_commit_hook = is_staged && options.index.is_some();
@@ -107,11 +115,7 @@ pub fn run(global: &Global, run: Run) -> Done {
     }
     let request = wit::Run {
         gates: run.gates,
-        correction: match conversation.answer {
-            Some(answer) => Correction::Answered(answer),
-            None if run.review_only => Correction::Author,
-            None => Correction::Agent,
-        },
+        correction: correction(run.review_only, conversation.answer),
         succession: if run.new_plan { Succession::Now } else { Succession::Never },
         task: run.task,
         words: conversation.words,
@@ -149,12 +153,12 @@ pub fn run_or_renew(&Summary { global, harness, plan }: &Summary, request: wit::
 }
 
 pub fn status(global: &Global, target: &Target, check: bool) -> Done {
-    let (harness, plan) = (Harness::new(global.options_for(target))?, target.plan());
+    let (harness, plan) = (Harness::new(global.options_for(target)?)?, target.plan());
     let outcome = if check { pursue(&harness, plan, Goal::Check)? } else { harness.status(plan)? };
     let exit = Summary { global, harness: &harness, plan }.print(&outcome);
     Ok(match outcome.status {
         _ if !check => 0,
-        Status::Open => summary::exit_code(Status::ChangesRequested),
+        Status::Open => summary::UNFINISHED,
         _ => exit,
     })
 }
@@ -171,7 +175,8 @@ pub fn resume(global: &Global, Resume { hold: hold_id, confirm, answer, plan }: 
     // Only now, so that Ctrl-C at the question simply ends the program.
     let harness = interruptible(global.options())?;
     let outcome = watch(&harness, |observe| harness.resume(plan.as_deref(), resume.clone(), observe))?;
-    let named = Some(outcome.plan.as_str()).filter(|plan| !plan.starts_with("branch-"));
+    let is_default = outcome.plan.starts_with("branch-") && outcome.about.branch.as_deref() == harness.branch();
+    let named = Some(outcome.plan.as_str()).filter(|_| !is_default);
     Ok(finish(&Summary { global, harness: &harness, plan: named }, &outcome))
 }
 
@@ -193,20 +198,50 @@ fn ask_to_resume(harness: &Harness, plan: Option<&str>, resume: &mut wit::Resume
     Ok(())
 }
 
-pub fn open(global: &Global, plan: &str, context: ContextArg, opening: Opening) -> Done {
+pub fn open(global: &Global, Open { plan, context, mut opening, new_plan, after }: Open) -> Done {
+    if let Some(earlier) = after {
+        // The caller's pipeline id is the new plan's.
+        let context = wit::Context { argument: None, running_pi: None, pidex: None };
+        opening.base = pursue(&Harness::new(Options { context, ..global.options() })?, Some(&earlier), Goal::Deliver)?
+            .about
+            .delivered;
+    }
     let harness = interruptible(with_opening(global.options(), Some(context), Some(opening)))?;
-    Summary { global, harness: &harness, plan: Some(plan) }.print(&pursue(&harness, Some(plan), Goal::Open)?);
-    Ok(0)
+    let outcome = pursue(&harness, Some(&plan), if new_plan { Goal::Succeed } else { Goal::Open })?;
+    let exit = Summary { global, harness: &harness, plan: Some(&plan) }.print(&outcome);
+    Ok(if outcome.status == Status::NothingToReview { exit } else { 0 })
 }
 
 pub fn dispatch(global: &Global, dispatch: Dispatch) -> Done {
-    let Dispatch { plan, gate, step, run_family, attempt_id, context, task, task_file, artifact, done } = dispatch;
+    let Dispatch {
+        plan,
+        gate,
+        step,
+        run_family,
+        attempt_id,
+        context,
+        task,
+        task_file,
+        artifact,
+        done,
+        corrected,
+        answer,
+    } = dispatch;
     let task = task_file.map(|path| read_task(global, &path)).transpose()?.or(task);
     let harness = interruptible(with_opening(global.options(), Some(context), None))?;
     let outcome = pursue(
         &harness,
         Some(&plan),
-        Goal::Dispatch(wit::Dispatch { gate, step, run_family, attempt_id, task, artifact, done }),
+        Goal::Dispatch(wit::Dispatch {
+            gate,
+            step,
+            run_family,
+            attempt_id,
+            task,
+            artifact,
+            done,
+            correction: correction(corrected, answer),
+        }),
     )?;
     Ok(Summary { global, harness: &harness, plan: Some(&plan) }.print(&outcome))
 }

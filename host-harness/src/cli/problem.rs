@@ -90,6 +90,16 @@ impl Problem {
                 "make a first commit, even an empty one: `git commit --allow-empty -m Start`",
             ),
             Error::NoBranch => (USAGE, "REVIEW_PLAN_REQUIRED", "check out a branch, or name a plan with --plan"),
+            Error::NoSuchBranch(_) => (
+                USAGE,
+                "REVIEW_NOT_FOUND",
+                "`git branch` lists them; quote a pattern, and fetch a branch that only the remote has",
+            ),
+            Error::Setup { .. } => (
+                FAILED,
+                "REVIEW_SETUP_FAILED",
+                "mend `setup` in .review-budget.toml, then run the same command again; nothing was spent",
+            ),
             Error::OldGit(_) => (USAGE, "REVIEW_GIT_FAILED", INSTALL_GIT),
             Error::ForeignLink(_) => (
                 USAGE,
@@ -137,13 +147,17 @@ impl Problem {
         json!({"code": self.code, "message": self.message, "hint": self.hint})
     }
 
-    /// Returns the exit code.
-    pub fn print(&self, as_json: bool) -> u8 {
-        let status = match self.exit {
+    pub fn status(&self) -> &'static str {
+        match self.exit {
             BUSY => "BUSY",
             ABORTED => "ABORTED",
             _ => "ERROR",
-        };
+        }
+    }
+
+    /// Returns the exit code.
+    pub fn print(&self, as_json: bool) -> u8 {
+        let status = self.status();
         if as_json {
             terminal::json(&json!({"status": status, "code": self.code, "message": self.message, "hint": self.hint}));
         } else {
@@ -279,7 +293,7 @@ fn refusal(code: ErrorCode) -> (u8, &'static str, &'static str) {
         ErrorCode::ResumeInvalid => (
             FAILED,
             "REVIEW_RESUME_INVALID",
-            "`review-budget status` on the plan's branch shows its present hold, if it has one",
+            "`review-budget status --all` shows each hold that stands, with the command that resumes it",
         ),
         ErrorCode::ResumeUnconfirmed => {
             (FAILED, "REVIEW_RESUME_INVALID", "resume at a terminal, or add --confirm once a person has said yes")

@@ -8,52 +8,46 @@ mod timeline;
 
 use std::path::PathBuf;
 
-use review_budget::wit::Outcome;
-use review_budget::{Error, Journal};
+use review_budget::wit::{Outcome, Status};
+use review_budget::{Error, Journal, Listed};
 use serde_json::json;
 
 use self::code::{Code, Limits};
 use self::page::page;
 use crate::Done;
 use crate::global::Global;
+use crate::overview::Table;
 use crate::terminal::{self, counted, escape};
 
 /// Each diff starts git, and so may a file, so in a project's report only the latest plans have them.
 const PLANS_WITH_CODE: usize = 5;
 
-struct Plan {
+struct Plan<'a> {
     journal: Journal,
-    outcome: Result<Outcome, Error>,
+    outcome: &'a Result<Outcome, Error>,
+    status: Status,
     code: Code,
 }
 
-pub fn write(global: &Global, plan: Option<&str>, output: Option<PathBuf>) -> Done {
+pub fn write(global: &Global, plan: Option<&str>, since: Option<u64>, output: Option<PathBuf>) -> Done {
     let harness = global.harness()?;
-    let (mut plans, mut checked_out) = (Vec::new(), None);
-    match plan {
-        Some(plan) => plans.push((harness.journal(Some(plan))?, Ok(harness.status(Some(plan))?))),
-        None => {
-            // Only the checked-out branch's plan can be compared with the tree.
-            let mut present = harness.status(None).ok();
-            checked_out = present.as_ref().map(|outcome| outcome.plan.clone());
-            for id in harness.plans()? {
-                let (journal, summary) = harness.journal_and_summary(&id)?;
-                plans.push((journal, present.take_if(|outcome| outcome.plan == id).map_or(summary, Ok)));
-            }
-        }
-    }
-    plans.sort_by(|(a, _), (b, _)| {
-        b.events.last().map(|event| &event.time).cmp(&a.events.last().map(|event| &event.time))
-    });
-    let limits = if plan.is_some() { Limits::ONE_PLAN } else { Limits::PROJECT };
-    let with_code = |(index, (journal, outcome)): (usize, (Journal, Result<Outcome, Error>))| {
-        let is_wanted = index < PLANS_WITH_CODE || checked_out.as_ref() == Some(&journal.plan);
-        let code = outcome.as_ref().ok().filter(|_| is_wanted).map(|outcome| Code::read(&harness, outcome, limits));
-        Plan { journal, outcome, code: code.unwrap_or_default() }
+    let (mut listed, limits) = match plan {
+        Some(plan) => (vec![Listed::from(harness.status(Some(plan))?)], Limits::ONE_PLAN),
+        None => (harness.overview(since)?, Limits::PROJECT),
     };
-    let plans: Vec<_> = plans.into_iter().enumerate().map(with_code).collect();
+    listed.reverse();
+    let mut plans = Vec::new();
+    for (index, one @ Listed { plan, outcome, .. }) in listed.iter().enumerate() {
+        let is_checked_out =
+            |outcome: &Outcome| outcome.about.successor.is_none() && Some(outcome.title.as_str()) == harness.branch();
+        let wanted = outcome.as_ref().ok().filter(|outcome| index < PLANS_WITH_CODE || is_checked_out(outcome));
+        let code = wanted.map(|outcome| Code::read(&harness, outcome, limits)).unwrap_or_default();
+        plans.push(Plan { journal: harness.journal_of(plan)?, outcome, status: one.status(), code });
+    }
+    // The page may be passed on, so it has no hold's id.
+    let table = Table::new(global, &harness, &listed, false);
     let project = harness.project_root().file_name().unwrap_or_default().to_string_lossy();
-    let html = page(&project, &plans).into_string();
+    let html = page(&project, &table, &plans).into_string();
 
     if output.as_ref().is_some_and(|path| path.as_os_str() == "-") {
         terminal::out(html);

@@ -17,6 +17,9 @@ const FINDINGS_SHOWN: usize = 30;
 const FILES_SHOWN: usize = 30;
 const DETAIL_LINES_SHOWN: usize = 4;
 
+/// For an open plan, where 0 would say that it has passed.
+pub const UNFINISHED: u8 = 9;
+
 pub fn exit_code(status: Status) -> u8 {
     match status {
         Status::Approved | Status::Open => 0,
@@ -26,7 +29,7 @@ pub fn exit_code(status: Status) -> u8 {
         Status::Held => 5,
         Status::Deferred => 6,
         Status::NothingToReview => 7,
-        Status::Stale => 8,
+        Status::Stale | Status::Superseded => 8,
         Status::ChangesRequested => 9,
         Status::Aborted => 130,
     }
@@ -49,7 +52,12 @@ impl Summary<'_> {
     pub fn print(&self, outcome: &Outcome) -> u8 {
         let is_running = self.harness.is_running(&outcome.plan);
         let plan = self.plan.or(self.harness.has_selection().then_some(&outcome.plan));
-        let steps = NextSteps { global: self.global, harness: self.harness, plan, outcome, is_running }.list();
+        let has_filed = outcome.gates.iter().any(|gate| gate.followup || gate.status == Status::Salvaged);
+        let ledger = if has_filed { self.harness.backlog().deferred().unwrap_or_default() } else { Vec::new() };
+        let owed: Vec<_> =
+            ledger.iter().filter(|entry| entry.open && entry.plan.as_ref() == Some(&outcome.plan)).collect();
+        let steps =
+            NextSteps { global: self.global, harness: self.harness, plan, outcome, owed: &owed, is_running }.list();
         if self.global.json {
             let mut json = json(outcome);
             json["running"] = is_running.into();
@@ -78,7 +86,13 @@ pub fn describe(outcome: &Outcome) {
         out(format!("\n{}", describe_hold(hold)));
     }
     let spent = terminal::usage(outcome.usage).map(|usage| format!("Used so far: {usage}."));
-    let notes: Vec<_> = wording::unseen(outcome).iter().chain(&outcome.notes).chain(&spent).map(escape).collect();
+    let notes: Vec<_> = wording::unseen(outcome)
+        .iter()
+        .chain(&outcome.notes)
+        .chain(&wording::unsaved(outcome))
+        .chain(&spent)
+        .map(escape)
+        .collect();
     if !notes.is_empty() {
         out(format!("\n{}", notes.join("\n")));
     }

@@ -93,13 +93,18 @@ pub fn confirm(question: &str) -> bool {
 }
 
 pub fn status(status: Status) -> StyledObject<String> {
+    in_colour_of(status, &status.shout())
+}
+
+pub fn in_colour_of(status: Status, word: &str) -> StyledObject<String> {
     let style = match status {
         Status::Approved => Style::new().green(),
         Status::Open | Status::NothingToReview => Style::new().cyan(),
+        Status::Superseded => Style::new().dim(),
         Status::Error | Status::TbrWriteBlocked => Style::new().red(),
         _ => Style::new().yellow(),
     };
-    style.bold().apply_to(status.shout())
+    style.bold().apply_to(word.to_owned())
 }
 
 pub fn severity(severity: Severity) -> StyledObject<String> {
@@ -128,12 +133,13 @@ pub fn usage(usage: Usage) -> Option<String> {
     let count = indicatif::HumanCount;
     let tokens = (usage.input_tokens > 0 || usage.output_tokens > 0)
         .then(|| format!("{} tokens in, {} out", count(usage.input_tokens), count(usage.output_tokens)));
-    let parts: Vec<_> = tokens.into_iter().chain(cost(usage)).collect();
+    let parts: Vec<_> = tokens.into_iter().chain(dollars(usage.cost_usd)).collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
-pub fn cost(usage: Usage) -> Option<String> {
-    (usage.cost_usd > 0.0).then(|| format!("${:.*}", if usage.cost_usd < 0.0995 { 3 } else { 2 }, usage.cost_usd))
+/// `None` for nothing.
+pub fn dollars(amount: f64) -> Option<String> {
+    (amount > 0.0).then(|| format!("${:.*}", if amount < 0.0995 { 3 } else { 2 }, amount))
 }
 
 pub fn local_time(unix_ms: u64) -> String {

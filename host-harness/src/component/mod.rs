@@ -126,7 +126,7 @@ impl Policy {
         fn index => call_index(lines: &[String]) -> String;
         fn originals => call_originals(entries: &[Entry]) -> Vec<u32>;
         fn read_ledger => call_read_ledger(text: &[u8]) -> Answer<Vec<Entry>>;
-        fn resolve_entry => call_resolve_entry(text: &[u8], id: &str, now: Moment) -> Answer<String>;
+        fn resolve_entry => call_resolve_entry(text: &[u8], entry: &Entry, now: Moment) -> Answer<Option<String>>;
     });
 
     exports!(review_budget_policy_lifecycle {
@@ -240,6 +240,8 @@ impl Plan {
         fn seal => call_seal(provenance: &Provenance) -> Answer<()>;
         fn intact_length => call_intact_length() -> Answer<u64>;
         fn journal => call_journal(after: u32) -> Answer<Vec<Event>>;
+        fn about => call_about() -> Answer<About>;
+        fn owed_change => call_owed_change(entry: &Entry) -> Answer<OwedChange>;
         fn archived => call_archived() -> Answer<Vec<ArchiveItem>>;
         fn begin => call_begin(goal: &Goal, request: &Request) -> Answer<()>;
         fn next => call_next(reply: &Reply, now: Moment) -> Answer<Turn>;
@@ -261,7 +263,8 @@ impl RulingLog {
         fn note_resolved => call_note_resolved(items: &[String]) -> ();
         fn dismissals => call_dismissals() -> Vec<Dismissal>;
         fn is_closed => call_is_closed(item: &str) -> Option<bool>;
-        fn resolve => call_resolve(items: &[String], caller: Caller, now: Moment) -> Answer<String>;
+        fn owed => call_owed(ledger: &[Entry]) -> Vec<Entry>;
+        fn resolve => call_resolve(entries: &[Entry], caller: Caller, now: Moment) -> Answer<String>;
         fn take_back => call_take_back(dismissals: &[String], caller: Caller, now: Moment) -> Answer<String>;
     });
 }

@@ -32,7 +32,7 @@ pub enum Purpose {
 /// for that branch's plan, unless a plan has the same name.
 pub fn plan_name(project: &Project, plan: Option<&str>) -> Result<PlanName> {
     let Some(plan) = plan else {
-        let branch = project.repository_with_commit()?.branch.as_deref();
+        let branch = project.repository_with_commit().map(|_| project.branch())?;
         let first = match &project.selection {
             Some(selection) => project.policy.selection_plan(branch, selection)?,
             None => project.policy.branch_plan(branch.ok_or(Error::NoBranch)?)?,

@@ -1,11 +1,10 @@
 //! The loop between the component and the world: store the rows, perform the action, reply.
 
-mod command;
+pub mod command;
 pub mod locate;
-mod notify;
+pub mod notify;
 mod workspace;
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use self::locate::{Located, Purpose};
@@ -17,11 +16,12 @@ use crate::git::pins::Pin;
 use crate::git::refs::Listing;
 use crate::process::Jobs;
 use crate::project::Project;
-use crate::project::{rulings, settings};
+use crate::project::{outlook, rulings, settings};
 use crate::store::{Stored, Writer};
 use crate::sys::clock::utc_now;
 use crate::sys::lock::Lock;
 use crate::sys::{SECRET_VARIABLES, STORE_VARIABLE, random_bytes};
+use crate::view;
 use crate::wit::{
     self, Action, Append, Event, ExecOrder, FileRequest, Forecast, Goal, Head, Job, Outcome, PlanName, Reply, Request,
     Settings,
@@ -33,6 +33,8 @@ pub const PLAN_PATIENCE: Duration = Duration::from_millis(1500);
 /// What a session is doing, for people to watch.
 pub enum Progress<'a> {
     Forecast(&'a Forecast),
+    /// This command prepares a worktree.
+    SettingUp(&'a str),
     /// Its rows are stored.
     Event(&'a Event),
     Started(&'a Job),
@@ -114,8 +116,14 @@ impl<'h> Session<'h> {
         Ok(Self { damage, head, ..Self::new(project, plan, located) })
     }
 
+    /// For a session that only reads: the same history, to be judged against another tree of the project.
+    pub fn moved_to(self, project: &Project) -> Session<'_> {
+        Session { damage: self.damage, ..Session::new(project, self.procedure, self.located) }
+    }
+
     pub fn run(&mut self, goal: Goal, observe: &mut Observer) -> Result<Outcome> {
-        let settings = settings::for_session(self.project, !matches!(goal, Goal::Status | Goal::Check))?;
+        let settings =
+            settings::for_session(self.project, !matches!(goal, Goal::Status | Goal::Check | Goal::Overview))?;
         self.run_with(goal, settings, observe)
     }
 
@@ -124,7 +132,8 @@ impl<'h> Session<'h> {
         self.drive(observe, |_| Ok(()))
     }
 
-    pub fn begin(&self, goal: Goal, settings: Settings) -> Result<()> {
+    pub fn begin(&mut self, goal: Goal, settings: Settings) -> Result<()> {
+        self.may_launch &= !matches!(goal, Goal::Open | Goal::Succeed | Goal::Deliver);
         self.procedure.consult(rulings::current(self.project)?)?;
         Ok(self.procedure.begin(&goal, &request(self.project, settings)?)??)
     }
@@ -142,30 +151,27 @@ fn request(project: &Project, settings: Settings) -> Result<Request> {
         settings,
         caller: project.options.caller,
         context: project.options.context.clone(),
-        branch: project.location.repository.as_ref().and_then(|repository| repository.branch.clone()),
+        branch: project.branch().map(str::to_owned),
         seed: random_bytes()?.to_vec(),
         environment: project.policy.environment(),
     })
 }
 
+fn jobs_of(project: &Project) -> Jobs<'_> {
+    // With files, PGPASSWORD is for the project's own database, which its tests may need.
+    let secret = if project.database.is_some() { &SECRET_VARIABLES[..] } else { &[STORE_VARIABLE] };
+    let (options, hidden) = (&project.options, [&REDIRECTING_VARIABLES, secret].concat());
+    Jobs::new(&project.policy, project.state_for("attempts"), &options.supervisor, &options.interrupt, hidden)
+}
+
 impl<'h, P: Procedure> Session<'h, P> {
     fn new(project: &'h Project, procedure: P, located: Located) -> Self {
-        let options = &project.options;
-        // With files, PGPASSWORD is for the project's own database, which its tests may need.
-        let secret = if project.database.is_some() { &SECRET_VARIABLES[..] } else { &[STORE_VARIABLE] };
-        let jobs = Jobs::new(
-            &project.policy,
-            project.state_for("attempts"),
-            &options.supervisor,
-            &options.interrupt,
-            [&REDIRECTING_VARIABLES, secret].concat(),
-        );
         Self {
             project,
             procedure,
             located,
             damage: None,
-            jobs,
+            jobs: jobs_of(project),
             prepared: Vec::new(),
             writer: None,
             head: None,
@@ -200,7 +206,10 @@ impl<'h, P: Procedure> Session<'h, P> {
         for event in &turn.events {
             observe(Progress::Event(event));
             if event.attention {
-                notify::person(self, event, observe);
+                notify::person(self.project, &self.located.id, view::event(&self.located.id, event), observe);
+            }
+            if let Some((ceilings, usage)) = self.project.ceilings.as_ref().zip(event.usage) {
+                ceilings.spend(usage.cost_usd);
             }
         }
         if matches!(turn.action, Action::Wait(_) | Action::Inspect(_) | Action::Commit(_)) {
@@ -230,7 +239,7 @@ impl<'h, P: Procedure> Session<'h, P> {
         let told = |result: Result<Reply>| result.unwrap_or_else(|error| Reply::Failed(error.to_string()));
         Ok(match action {
             Action::Proceed | Action::Finish(_) => Reply::Done,
-            Action::Prepare(_) if self.is_interrupted() => Reply::Interrupted,
+            Action::Prepare(_) if project.is_interrupted() => Reply::Interrupted,
             Action::Prepare(job) => self.prepare(job, true)?,
             Action::Start(launch) => match self.pin(launch.pin.as_deref()) {
                 Ok(()) => self.start(&launch.token, observe),
@@ -240,6 +249,8 @@ impl<'h, P: Procedure> Session<'h, P> {
             Action::Inspect(token) => self.jobs.inspect(&token)?,
             Action::Archive(items) => told(project.archive().add(&items).map(done)),
             Action::Audit => Reply::Audited(self.audit()?),
+            Action::Outlook => Reply::Foreseen(outlook::current(project)),
+            Action::NoteLimit(limit) => told(outlook::note_limit(project, limit).map(done)),
             Action::Read(FileRequest { path, source: wit::Source::Artifact(token) }) => {
                 told(self.read_artifact(&path, &token))
             }
@@ -255,9 +266,9 @@ impl<'h, P: Procedure> Session<'h, P> {
             Action::Snapshot(request) => Reply::Captured(self.snapshot(&request, observe)?),
             Action::Compare(span) => git::diff::compare(repository()?, &span)?.map_or(Reply::Unknown, Reply::Compared),
             Action::Diff(request) => Reply::Diffed(git::contents::diff(repository()?, &request)?),
-            Action::Branches => Reply::Listed(match &self.located.branches {
-                Some(listing) => listing.branches(),
-                None => Listing::take(repository()?)?.branches(),
+            Action::Branches(names) => Reply::Listed(match &self.located.branches {
+                Some(listing) => listing.branches(&names),
+                None => Listing::take(repository()?)?.branches(&names),
             }),
             Action::Resolve(name) => git::refs::resolve(repository()?, &name)?.map_or(Reply::Unknown, Reply::Resolved),
             Action::MergeBase(revisions) => {
@@ -281,10 +292,6 @@ impl<'h, P: Procedure> Session<'h, P> {
                 git::diff::restore(repository()?, &restoration).map(done)?
             }
         })
-    }
-
-    pub fn is_interrupted(&self) -> bool {
-        self.project.options.interrupt.load(Ordering::Relaxed)
     }
 
     pub fn pin(&mut self, tree: Option<&str>) -> Result<()> {
@@ -329,7 +336,7 @@ impl<'h, P: Procedure> Session<'h, P> {
             if waited > PLAN_PATIENCE && !std::mem::replace(&mut has_told, true) {
                 observe(Progress::Queued);
             }
-            !self.is_interrupted()
+            !self.project.is_interrupted()
         };
         self.tree_lock = Some(Lock::acquire(&repository.lock_path(), keeps_waiting)?.ok_or(Error::Interrupted)?);
         if has_waited {
@@ -357,7 +364,9 @@ fn name_of(action: &Action) -> &'static str {
         Action::Snapshot(_) => "snapshot",
         Action::Compare(_) => "compare",
         Action::Diff(_) => "diff",
-        Action::Branches => "branches",
+        Action::Branches(_) => "branches",
+        Action::Outlook => "outlook",
+        Action::NoteLimit(_) => "note-limit",
         Action::Resolve(_) => "resolve",
         Action::MergeBase(_) => "merge-base",
         Action::Apply(_) => "apply",

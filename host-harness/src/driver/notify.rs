@@ -1,26 +1,27 @@
-//! Tells a person about a hold, a deferral or a salvage. Nothing here can change the outcome.
+//! Tells a person about a hold, a deferral, a salvage or the end of a queue. Nothing here can change the outcome.
 
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
-use super::command;
-use super::{Observer, Progress, Session};
-use crate::component::Procedure;
+use serde_json::Value;
+
+use super::command::{self, Command};
+use super::{Observer, Progress};
 use crate::error::IoContext;
-use crate::view;
-use crate::wit::{Event, Word};
+use crate::project::Project;
 
 const COMMAND_TIMEOUT_MS: u64 = 10_000;
 const DESKTOP_TIMEOUT_MS: u64 = 3000;
 
-pub fn person(session: &mut Session<'_, impl Procedure>, event: &Event, observe: &mut Observer) {
-    let project = session.project;
-    let plan = session.located.id.clone();
+/// `event` is in the journal's form, and `subject` says what it is about.
+pub fn person(project: &Project, subject: &str, mut event: Value, observe: &mut Observer) {
+    let [time, kind, summary] =
+        ["time", "event", "summary"].map(|key| event[key].as_str().unwrap_or_default().to_owned());
     let mut warn = |what: &str, why: &str| observe(Progress::Warning(&format!("{what} failed: {why}")));
 
     let path = project.state.join("ATTENTION");
-    let line = format!("{} {:?} {plan} {}: {}\n", event.time, project.root(), event.kind.word(), event.summary);
+    let line = format!("{time} {:?} {subject} {kind}: {summary}\n", project.root());
     let appended = OpenOptions::new()
         .append(true)
         .create(true)
@@ -30,23 +31,21 @@ pub fn person(session: &mut Session<'_, impl Procedure>, event: &Event, observe:
     if let Err(error) = appended.or_cannot("write", &path) {
         warn("the notification", &error.to_string());
     }
+    // A queue speaks up once, at its end.
+    if project.ceilings.is_some() {
+        return;
+    }
 
     if project.config.notify_desktop != Some(false) {
+        let words = desktop_command(&format!("review-budget: {subject}"), &summary);
         // A machine with no desktop is the usual case, and not worth a word.
-        let _ = command::run(
-            session,
-            desktop_command(&format!("review-budget: {plan}"), &event.summary),
-            Vec::new(),
-            String::new(),
-            DESKTOP_TIMEOUT_MS,
-        );
+        let _ = command::run(project, Command { words, timeout_ms: DESKTOP_TIMEOUT_MS, ..Command::default() });
     }
 
     if !project.config.notify.is_empty() {
-        let mut json = view::event(&plan, event);
-        json["project"] = project.root().to_string_lossy().into();
-        match command::run(session, project.config.notify.clone(), Vec::new(), format!("{json}\n"), COMMAND_TIMEOUT_MS)
-        {
+        event["project"] = project.root().to_string_lossy().into();
+        let (words, input) = (project.config.notify.clone(), format!("{event}\n"));
+        match command::run(project, Command { words, input, timeout_ms: COMMAND_TIMEOUT_MS, ..Command::default() }) {
             Ok(Ok(())) => {}
             Ok(Err(reason)) => warn("the notify command", &reason),
             Err(error) => warn("the notify command", &error.to_string()),

@@ -7,19 +7,17 @@ use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 
-use super::command;
+use super::command::{self, Command};
 use super::{Observer, Progress, Session};
 use crate::component::Procedure;
 use crate::error::{Error, IoContext, Result};
 use crate::git;
-use crate::project::config_values::Period;
 use crate::project::{config, rulings};
 use crate::sys::durable::{self, Access};
 use crate::sys::expiry;
 use crate::wit::{Audit, GuardedFile, Job, NewCommit, Reply, Snapshot, SnapshotRequest, SnapshotSource, Span};
 
 const ARTIFACT_BYTES_MAX: u64 = 512 << 10;
-const HOOK_TIMEOUT_MS_DEFAULT: u64 = 30 * 60 * 1000;
 /// File times come from a clock that may lag this much.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
@@ -70,6 +68,13 @@ impl<P: Procedure> Session<'_, P> {
     pub fn snapshot(&mut self, request: &SnapshotRequest, observe: &mut Observer) -> Result<Snapshot> {
         self.lock_tree(observe)?;
         let (repository, policy) = (self.project.repository_with_commit()?, &self.project.policy);
+        if let Some(tip) = &self.project.tip {
+            let name = match &request.source {
+                SnapshotSource::Commit(name) if name != "HEAD" => name,
+                _ => &tip.commit,
+            };
+            return git::staged::snapshot_of_commit(repository, name);
+        }
         match &request.source {
             SnapshotSource::Disk => git::snapshot::take(repository, policy, request),
             SnapshotSource::Index => {
@@ -105,6 +110,12 @@ impl<P: Procedure> Session<'_, P> {
     }
 
     pub fn read_from_disk(&self, name: &str) -> Result<Reply> {
+        // What the commit lacks, such as a spec that is not tracked, stays on disk from branch to branch.
+        if let Some(tip) = self.project.tip.as_ref().filter(|_| Path::new(name).is_relative())
+            && let Some(contents) = git::diff::read(self.project.repository_with_commit()?, &tip.commit, name)?
+        {
+            return Ok(Reply::Content(contents));
+        }
         let path = self.project.tree().join(name);
         self.project.refuse_foreign_link(&path)?;
         Ok(durable::read(&path)?.map_or(Reply::Unknown, Reply::Content))
@@ -152,11 +163,17 @@ impl<P: Procedure> Session<'_, P> {
         Ok(format!("{0} and {0}.diff", sandbox.display()))
     }
 
-    pub fn commit(&mut self, commit: &NewCommit) -> Result<Reply> {
+    pub fn commit(&self, commit: &NewCommit) -> Result<Reply> {
         let project = self.project;
-        let timeout_ms = project.config.verify_timeout.map_or(HOOK_TIMEOUT_MS_DEFAULT, Period::millis);
-        let mut run = |command, environment| command::run(self, command, environment, String::new(), timeout_ms);
-        Ok(git::commit::commit(project.repository_with_commit()?, commit, &mut run)?
-            .map_or_else(Reply::Failed, Reply::Located))
+        let (repository, ledger) = (project.repository_with_commit()?, project.relative(&project.ledger_path()));
+        // Other branches add to the ledger too.
+        if commit.files.iter().any(|file| file.path == ledger) {
+            git::personal::merge_by_union(repository, &ledger)?;
+        }
+        let timeout_ms = project.config.command_timeout_ms();
+        let mut run = |words, environment| {
+            command::run(project, Command { words, environment, timeout_ms, ..Command::default() })
+        };
+        Ok(git::commit::commit(repository, commit, &mut run)?.map_or_else(Reply::Failed, Reply::Located))
     }
 }

@@ -98,6 +98,15 @@ pub fn restore(repository: &Repository, Restoration { span, paths }: &Restoratio
         .run()
 }
 
+pub fn has_tree(repository: &Repository, tree: &str) -> bool {
+    kept::with(repository, &[tree], || objects::tree(repository, tree)).is_ok()
+}
+
+/// A file at the root of a commit. It starts no git of its own.
+pub fn read_at_root(repository: &Repository, commit: &str, name: &str) -> Option<Vec<u8>> {
+    objects::read(repository, &format!("{commit}:{name}"), READ_BYTES_MAX).ok().map(|object| object.contents)
+}
+
 /// `None` for all but a text file. Where it can, it asks the git that is already running, so many cost little.
 pub fn read_text(repository: &Repository, tree: &str, path: &str) -> Option<String> {
     let ask = || objects::read(repository, &format!("{tree}:{path}"), READ_BYTES_MAX).ok();

@@ -1,6 +1,7 @@
 //! Git, through its command line. The user's index, stash and branch are only read, except by
-//! `commit`.
+//! `commit` and `worktrees`.
 
+pub mod ancestry;
 mod command;
 pub mod commit;
 pub mod contents;
@@ -19,17 +20,22 @@ pub mod staged;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+pub mod worktrees;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use self::command::refuse_old_version;
 pub use self::command::{Git, REDIRECTING_VARIABLES};
 use self::running::Running;
 use crate::error::{IoContext, Result};
+use crate::sys::lock::Lock;
 use crate::wit::Span;
+
+const SHARED_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Repository {
     pub worktree: PathBuf,
@@ -98,6 +104,11 @@ impl Repository {
     /// Held by whoever may change this worktree.
     pub fn lock_path(&self) -> PathBuf {
         self.git_dir.join("review-budget.lock")
+    }
+
+    /// Held for a moment by whoever changes what all worktrees share.
+    fn lock_shared_files(&self) -> Result<Lock> {
+        Lock::within(&self.common_dir.join("review-budget-shared.lock"), SHARED_PATIENCE, "this repository")
     }
 
     pub fn tracks(&self, path: &Path) -> bool {

@@ -1,4 +1,4 @@
-//! Files that one clone keeps out of its commits, through `info/exclude`.
+//! What one clone says of its files, through `info/exclude` and `info/attributes`.
 
 use std::path::{Path, PathBuf};
 
@@ -15,8 +15,20 @@ pub fn would_be_added(worktree: &Path, name: &str) -> bool {
 }
 
 pub fn ignore(repository: &Repository, name: &str) -> Result<()> {
-    let (path, entry) = (exclude_file(repository), entry(name));
-    let mut bytes = durable::read(&path)?.unwrap_or_default();
+    add_entry(&exclude_file(repository), &entry(&format!("/{name}")))
+}
+
+/// Has a merge keep what both sides added to this file.
+pub fn merge_by_union(repository: &Repository, name: &str) -> Result<()> {
+    // A wildcard stands for whatever a pattern would have to quote.
+    let pattern: String =
+        name.chars().map(|c| if c.is_alphanumeric() || "/._-".contains(c) { c } else { '?' }).collect();
+    let _only_writer = repository.lock_shared_files()?;
+    add_entry(&repository.common_dir.join("info/attributes"), &entry(&format!("/{pattern} merge=union")))
+}
+
+fn add_entry(path: &Path, entry: &str) -> Result<()> {
+    let mut bytes = durable::read(path)?.unwrap_or_default();
     if memchr::memmem::find(&bytes, entry.as_bytes()).is_some() {
         return Ok(());
     }
@@ -24,11 +36,11 @@ pub fn ignore(repository: &Repository, name: &str) -> Result<()> {
         bytes.push(b'\n');
     }
     bytes.extend(entry.bytes());
-    durable::replace(&path, &bytes, Access::Usual)
+    durable::replace(path, &bytes, Access::Usual)
 }
 
 pub fn unignore(repository: &Repository, name: &str) -> Result<()> {
-    let (path, entry) = (exclude_file(repository), entry(name));
+    let (path, entry) = (exclude_file(repository), entry(&format!("/{name}")));
     let mut bytes = durable::read(&path)?.unwrap_or_default();
     let Some(start) = memchr::memmem::find(&bytes, entry.as_bytes()) else { return Ok(()) };
     bytes.drain(start..start + entry.len());
@@ -36,8 +48,8 @@ pub fn unignore(repository: &Repository, name: &str) -> Result<()> {
 }
 
 /// The comment tells our pattern from the same one of the user's.
-fn entry(name: &str) -> String {
-    format!("# Added by review-budget\n/{name}\n")
+fn entry(line: &str) -> String {
+    format!("# Added by review-budget\n{line}\n")
 }
 
 fn exclude_file(repository: &Repository) -> PathBuf {

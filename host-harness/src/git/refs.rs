@@ -41,11 +41,15 @@ impl Listing {
         self.0.iter().filter(move |listed| listed.name.starts_with(prefix))
     }
 
-    pub fn branches(&self) -> Branches {
+    /// Those with these names, or with that of the remote's default.
+    pub fn branches(&self, names: &[String]) -> Branches {
         let all = || BRANCHES.iter().flat_map(|prefix| self.below(prefix));
         let remote_default = all().find(|branch| branch.name == "refs/remotes/origin/HEAD");
+        let default_name = remote_default.and_then(|branch| branch_of(&branch.target));
+        let is_wanted = |name: &str| Some(name) == default_name || names.iter().any(|wanted| wanted == name);
+        let wanted = all().filter(|branch| branch.target.is_empty() && branch_of(&branch.name).is_some_and(is_wanted));
         Branches {
-            refs: all().filter(|branch| branch.target.is_empty()).map(|branch| branch.name.clone()).collect(),
+            refs: wanted.map(|branch| branch.name.clone()).collect(),
             remote_default: remote_default.map(|branch| branch.target.clone()),
         }
     }

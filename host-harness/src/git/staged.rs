@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::snapshot::{self, Edits};
-use super::{Repository, ScratchIndex, diff, nul_separated, refs};
+use super::{Repository, ScratchIndex, diff, nul_separated, objects};
 use crate::component::Policy;
 use crate::error::{Error, IoContext, Result};
 use crate::wit::{Difference, Edit, EditKind, ErrorCode, Scope, Snapshot, Span};
@@ -45,6 +45,6 @@ fn edits_in(Difference { old, new }: Difference) -> Vec<Edit> {
 
 pub fn snapshot_of_commit(repository: &Repository, name: &str) -> Result<Snapshot> {
     let missing = || Error::refusal(ErrorCode::BaseMissing, format!("the commit {name} is not in this clone"));
-    let commit = refs::commit_of(repository, name).ok_or_else(missing)?;
+    let commit = objects::read(repository, &format!("{name}^{{commit}}"), 0).map_err(|_| missing())?.id;
     Ok(Snapshot { tree: snapshot::tree_of(repository, &commit)?, commit, withheld: Vec::new(), merging: false })
 }

@@ -16,6 +16,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use self::formats::Ending;
 pub use self::formats::Format;
+use crate::component::Policy;
 use crate::error::{Error, IoContext, Result};
 use crate::project::config::parse_toml;
 use crate::project::config_values::{Choice, Period};
@@ -31,6 +32,8 @@ struct Scenario {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Rule {
+    /// A plan or a branch. It stands for the successors too.
+    plan: Option<String>,
     role: Option<Choice<Role>>,
     gate: Option<Choice<Gate>>,
     step: Option<Choice<Step>>,
@@ -138,7 +141,7 @@ pub fn play(scenario: &Path, format: Format, log: &Path) -> Result<u8> {
 /// Chooses the rule under a lock on the log, since lanes run side by side.
 fn log_run(rules: &[Rule], log: &Path, prompt: &str) -> io::Result<(Option<usize>, bool)> {
     let variable = |name: &str| env::var(format!("REVIEW_BUDGET_{name}")).unwrap_or_default();
-    let [role, gate, step, ordinal] = ["ROLE", "GATE", "STEP", "ORDINAL"].map(variable);
+    let [plan, role, gate, step, ordinal] = ["PLAN", "ROLE", "GATE", "STEP", "ORDINAL"].map(variable);
     let mut file = OpenOptions::new().read(true).append(true).create(true).open(log)?;
     file.lock()?;
     let played: Vec<Value> = serde_json::Deserializer::from_reader(io::BufReader::new(&file))
@@ -156,12 +159,26 @@ fn log_run(rules: &[Rule], log: &Path, prompt: &str) -> io::Result<(Option<usize
             .iter()
             .zip([&role, &gate, &step, &ordinal])
             .all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
+            && rule.plan.as_ref().is_none_or(|wanted| is_plan(wanted, &plan))
             && rule.times.is_none_or(|times| played.iter().filter(|run| run["rule"] == index).count() < times)
     };
     let index = rules.iter().enumerate().position(|(index, rule)| matches(index, rule));
-    let run = json!({"role": role, "gate": gate, "step": step, "ordinal": ordinal.parse::<u8>().ok(), "rule": index, "pid": std::process::id(), "prompt": prompt});
+    let run = json!({"plan": plan, "role": role, "gate": gate, "step": step, "ordinal": ordinal.parse::<u8>().ok(), "rule": index, "pid": std::process::id(), "prompt": prompt});
     file.write_all(format!("{run}\n").as_bytes())?;
     Ok((index, !matches!(role.as_str(), "corrector" | "worker")))
+}
+
+/// By any name that `--plan` takes.
+fn is_plan(name: &str, id: &str) -> bool {
+    let ids = Policy::new().and_then(|policy| {
+        let named = policy.plan_id(name)?.ok();
+        let named = named.map(|it| policy.successor_id(&it.first, it.place.unwrap_or(1))).transpose()?;
+        Ok([named, Some(policy.branch_plan(name)?)])
+    });
+    ids.into_iter()
+        .flatten()
+        .flatten()
+        .any(|named| named == id || id.strip_prefix(&named).is_some_and(|rest| rest.starts_with('+')))
 }
 
 fn answer(prose: &str, verdict: &'static str, key: &str, items: Vec<Value>) -> Ending {

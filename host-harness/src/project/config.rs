@@ -7,13 +7,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::config_values::{Choice, Period, Size};
+use super::config_values::{Choice, Names, Period, Size};
 use crate::component::Policy;
 use crate::error::{Error, Result};
 use crate::wit::{Gate, Severity, Word};
 
 pub const FILE_NAME: &str = ".review-budget.toml";
 const BYTES_MAX: usize = 1 << 20;
+const COMMAND_TIMEOUT_MS_DEFAULT: u64 = 30 * 60 * 1000;
 
 /// Settings of review-budget. None of them changes the budget.
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
@@ -29,7 +30,9 @@ pub struct Config {
     pub(crate) spec: Option<String>,
     /// Shell commands that must pass before a review can approve.
     pub(crate) verify: Vec<String>,
-    /// The limit for each verify command and git hook. The default is 30 minutes.
+    /// Shell commands that prepare a worktree which `queue` has made, such as `npm ci`.
+    pub(crate) setup: Vec<String>,
+    /// The limit for each verify command, setup command and git hook. The default is 30 minutes.
     pub(crate) verify_timeout: Option<Period>,
     /// Patterns, as in `.gitignore`, for files that are no part of a change.
     pub(crate) exclude: Vec<String>,
@@ -97,10 +100,10 @@ pub(crate) struct Provider {
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct GateConfig {
-    /// The default is the first agent CLI that is installed.
-    reviewer: Option<String>,
-    /// The default is the reviewer, if that is an agent.
-    corrector: Option<String>,
+    /// Of a list, the first that is not out of quota. The default is the first agent CLI that is installed.
+    reviewer: Option<Names>,
+    /// It may be a list too. The default is the reviewer, if that is an agent.
+    corrector: Option<Names>,
     /// Reviewers that run beside the first. Their findings are advice.
     secondary: Vec<String>,
     /// Decides which advice blocks.
@@ -146,6 +149,11 @@ impl Config {
         self.mode.0
     }
 
+    /// For a setup command or a git hook.
+    pub(crate) fn command_timeout_ms(&self) -> u64 {
+        self.verify_timeout.map_or(COMMAND_TIMEOUT_MS_DEFAULT, Period::millis)
+    }
+
     /// For a host that launches one agent at a time. Its provider reviews at each gate that names no reviewer.
     pub(crate) fn for_host(&self, name: &str) -> Self {
         let mut config = self.clone();
@@ -154,7 +162,7 @@ impl Config {
         }
         for gate in Gate::CHOICES {
             let gate = config.gate.entry(Choice(*gate)).or_default();
-            gate.reviewer.get_or_insert_with(|| name.to_owned());
+            gate.reviewer.get_or_insert_with(|| Names(vec![name.to_owned()]));
             gate.parts_at_once = Some(1);
         }
         config

@@ -13,6 +13,7 @@ use crate::git;
 use crate::sys::durable;
 use crate::sys::paths::{links_in, resolved};
 
+#[derive(Clone)]
 pub struct ConfigFile {
     pub path: PathBuf,
     /// The folder of the tree that it speaks for. Empty is the root.
@@ -27,6 +28,7 @@ pub struct ConfigFile {
     pub is_borrowed: bool,
 }
 
+#[derive(Clone)]
 pub struct Exclusions {
     pub folder: PathBuf,
     pub patterns: Vec<String>,
@@ -70,6 +72,19 @@ impl ConfigFile {
         let is_borrowed =
             options.config.is_none() && path != named && git::refs::is_committed_in(&location.root, config::FILE_NAME);
         Ok(Self { path, folder, text, outer, deciding_paths, is_borrowed })
+    }
+
+    /// The file that a checkout of this commit would have at its root, else the one that we have.
+    pub fn in_commit(&self, options: &Options, location: &Location, commit: &str) -> Self {
+        let repository = location.repository.as_ref().filter(|_| options.config.is_none());
+        let Some(text) =
+            repository.and_then(|repository| git::diff::read_at_root(repository, commit, config::FILE_NAME))
+        else {
+            return self.clone();
+        };
+        let path = location.tree.join(config::FILE_NAME);
+        let (folder, outer, deciding_paths) = (PathBuf::new(), Vec::new(), vec![path.clone()]);
+        Self { path, folder, text: Some(text), outer, deciding_paths, is_borrowed: false }
     }
 
     pub fn parse(&self) -> Result<Config> {

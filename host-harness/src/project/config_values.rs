@@ -119,3 +119,23 @@ impl<'de> Deserialize<'de> for Size {
         bytes.map(Self).ok_or_else(|| D::Error::custom(format!("{value} is not a size, such as \"150KB\" or 150000,")))
     }
 }
+
+/// One name, or a list of at least one.
+#[derive(Clone, Serialize, JsonSchema)]
+#[schemars(inline, schema_with = "text_or_texts")]
+pub(crate) struct Names(pub Vec<String>);
+
+fn text_or_texts(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["string", "array"], "items": {"type": "string"}, "minItems": 1})
+}
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        let value = toml::Value::deserialize(from)?;
+        let names = match &value {
+            toml::Value::String(name) => Some(vec![name.clone()]),
+            list => Vec::deserialize(list.clone()).ok().filter(|names| !names.is_empty()),
+        };
+        names.map(Self).ok_or_else(|| D::Error::custom(format!("{value} is neither a name nor a list of names,")))
+    }
+}

@@ -13,6 +13,7 @@ use crate::sys::paths::{links_in, resolved};
 
 /// Holds the default archive and ledger, and ignores itself in git.
 pub const OWN_FOLDER: &str = ".review-budget";
+const OWN_WORKTREES: &str = "worktrees";
 const PIDEX_ARCHIVE: &str = "wiki/tbr";
 
 impl Project {
@@ -79,6 +80,27 @@ impl Project {
 
     pub fn sandboxes_folder(&self) -> PathBuf {
         self.work_folder().join("worktrees")
+    }
+
+    /// The worktree that we make for a branch that has none.
+    pub fn own_worktree(&self, branch: &str) -> Result<PathBuf> {
+        Ok(self.state_for(OWN_WORKTREES).join(self.policy.branch_plan(branch)?))
+    }
+
+    /// A file that exists while a worktree of ours is ready for work, and lists what its setup created. `None` for any other tree.
+    pub fn preparation_of(&self, worktree: &Path) -> Option<PathBuf> {
+        (worktree.parent()? == self.state_for(OWN_WORKTREES)).then(|| worktree.with_extension("prepared"))
+    }
+
+    /// Whether it is a worktree of ours that is half made or half removed, and so holds nobody's work.
+    pub fn is_unprepared(&self, worktree: &Path) -> bool {
+        self.preparation_of(worktree).is_some_and(|preparation| !preparation.exists())
+    }
+
+    /// What the setup created, if the tree under review is one that we made.
+    pub fn prepared_files(&self) -> Option<Vec<String>> {
+        let listed = durable::read(&self.preparation_of(self.tree()).filter(|_| self.tip.is_none())?).ok()??;
+        Some(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// Held by whoever writes to this plan or a successor of it.

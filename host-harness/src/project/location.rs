@@ -1,34 +1,41 @@
 //! Which project a folder belongs to, however it was reached.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::component::Policy;
 use crate::error::{Error, Result};
 use crate::git::Repository;
 use crate::sys::durable;
 
+#[derive(Clone)]
 pub struct Location {
     /// The main worktree, or outside git the folder itself. Budgets belong to this.
     pub root: PathBuf,
     /// The tree under review.
     pub tree: PathBuf,
-    pub repository: Option<Repository>,
+    pub repository: Option<Rc<Repository>>,
     pub registration: Option<Registration>,
+}
+
+/// The folder's real path, and the repository that it lies in.
+pub fn find(folder: &Path) -> Result<(PathBuf, Option<Repository>)> {
+    let found = folder.canonicalize().ok().filter(|folder| folder.is_dir());
+    let folder = found.ok_or_else(|| Error::NoFolder(folder.to_owned()))?;
+    Repository::containing(&folder).map(|repository| (folder, repository))
 }
 
 impl Location {
     pub fn containing(folder: &Path) -> Result<Self> {
-        let folder = folder
-            .canonicalize()
-            .ok()
-            .filter(|folder| folder.is_dir())
-            .ok_or_else(|| Error::NoFolder(folder.to_owned()))?;
-        let repository = Repository::containing(&folder)?;
+        Self::of(find(folder)?)
+    }
+
+    pub fn of((folder, repository): (PathBuf, Option<Repository>)) -> Result<Self> {
         let (root, tree) = match &repository {
             Some(repository) => (repository.main_worktree()?, repository.worktree.clone()),
             None => (folder.clone(), folder),
         };
-        Ok(Self { root, tree, repository, registration: None })
+        Ok(Self { root, tree, repository: repository.map(Rc::new), registration: None })
     }
 
     /// The project that the registry binds to an id or, with none, to the place where we stand.
@@ -65,6 +72,7 @@ impl Location {
 }
 
 /// A record in PIDEX's registry, and the root that it bound when the session began.
+#[derive(Clone)]
 pub struct Registration {
     state: PathBuf,
     pub id: String,

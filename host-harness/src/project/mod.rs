@@ -7,26 +7,34 @@ pub mod config_values;
 pub mod layout;
 mod location;
 pub mod options;
+pub mod outlook;
 pub mod rulings;
 pub mod selection;
 pub mod settings;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use self::config::{Config, Mode};
 use self::config_file::ConfigFile;
 use self::layout::state_folder;
 use self::location::Location;
 use self::options::Options;
+use self::outlook::Ceilings;
 use self::rulings::Rulings;
 use crate::component::Policy;
 use crate::error::{Error, Result, StoreError};
 use crate::git::Repository;
+use crate::git::worktrees::Branch;
 use crate::store::postgres::{self, Address, Database};
 use crate::store::{Files, Store};
 use crate::wit::Selection;
 
-/// All that a session needs. But for the rulings, it is read once and never changes.
+/// All that a session needs. But for the rulings, it is read once and never changes. Clones share
+/// the component and the store.
+#[derive(Clone)]
 pub struct Project {
     pub options: Options,
     pub policy: Policy,
@@ -38,22 +46,27 @@ pub struct Project {
     pub config_file: ConfigFile,
     pub state: PathBuf,
     pub files: Files,
-    pub database: Option<Box<dyn Database>>,
-    rulings: Rulings,
+    pub database: Option<Rc<dyn Database>>,
+    rulings: Rc<Rulings>,
     /// The options' selection, with its names looked up.
     pub selection: Option<Selection>,
+    /// Set if this branch's last commit stands in for the tree. Then sessions only read.
+    pub tip: Option<Branch>,
+    /// Set while it works for a queue.
+    pub ceilings: Option<Arc<Ceilings>>,
 }
 
 impl Project {
     /// Finds the project and reads the configuration, once.
     pub fn open(options: Options) -> Result<Self> {
-        let (location, policy) = std::thread::scope(|scope| {
-            let location = scope.spawn(|| Location::containing(&options.folder));
+        let (found, policy) = std::thread::scope(|scope| {
+            let found = scope.spawn(|| location::find(&options.folder));
             let policy = Policy::new();
-            (location.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), policy)
+            (found.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), policy)
         });
         let address = options.store.as_deref().map(Address::parse).transpose()?.flatten();
-        let (mut location, policy) = (location?, policy?.with_secrets(address.iter().flat_map(Address::secrets)));
+        let (mut location, policy) =
+            (Location::of(found?)?, policy?.with_secrets(address.iter().flat_map(Address::secrets)));
         let state = state_folder(options.state_folder.as_deref())?;
         if options.project_id.is_some() {
             location = location.registered(&policy, &state, options.project_id.as_deref())?;
@@ -79,10 +92,43 @@ impl Project {
             config_file,
             state,
             files,
-            database,
-            rulings,
+            database: database.map(Rc::from),
+            rulings: Rc::new(rulings),
             selection,
+            tip: None,
+            ceilings: None,
         })
+    }
+
+    /// The same project, for one who stands in the same folder of another worktree.
+    pub fn in_worktree(&self, worktree: &Path) -> Result<Self> {
+        let nested = worktree.join(&self.config_file.folder);
+        let options = Options {
+            folder: if nested.is_dir() { nested } else { worktree.to_owned() },
+            config: self.options.config.as_ref().map(|_| self.config_file.path.clone()),
+            ..self.options.clone()
+        };
+        let location =
+            Location { registration: self.location.registration.clone(), ..Location::containing(&options.folder)? };
+        let config_file = ConfigFile::find(&options, &location)?;
+        Ok(Self { config: config_file.parse()?, options, location, config_file, ..self.clone() })
+    }
+
+    /// The same project as this branch has it: in its checkout or, with none, at its last commit.
+    pub fn on_branch(&self, branch: &Branch) -> Result<Self> {
+        let is_whole = |checkout: &&PathBuf| checkout.is_dir() && !self.is_unprepared(checkout);
+        if let Some(checkout) = branch.checkout.as_ref().filter(is_whole) {
+            return self.in_worktree(checkout);
+        }
+        let config_file = self.config_file.in_commit(&self.options, &self.location, &branch.commit);
+        let config =
+            if config_file.text == self.config_file.text { self.config.clone() } else { config_file.parse()? };
+        Ok(Self { config, config_file, tip: Some(branch.clone()), ..self.clone() })
+    }
+
+    /// The branch under review.
+    pub fn branch(&self) -> Option<&str> {
+        self.tip.as_ref().map(|tip| &*tip.name).or_else(|| self.location.repository.as_ref()?.branch.as_deref())
     }
 
     /// The main worktree. Budgets belong to this.
@@ -100,13 +146,17 @@ impl Project {
         Ok(self.policy.require_person(self.options.caller)??)
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.options.interrupt.load(Ordering::Relaxed)
+    }
+
     pub fn store(&self) -> &dyn Store {
         self.database.as_deref().map_or(&self.files, |database| database)
     }
 
     pub fn repository_with_commit(&self) -> Result<&Repository> {
         let repository =
-            self.location.repository.as_ref().ok_or_else(|| Error::NotRepository(self.location.tree.clone()))?;
+            self.location.repository.as_deref().ok_or_else(|| Error::NotRepository(self.location.tree.clone()))?;
         if repository.has_commit { Ok(repository) } else { Err(Error::NoCommits) }
     }
 }

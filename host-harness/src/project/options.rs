@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::sys::STORE_VARIABLE;
-use crate::wit::{Caller, Context, Entry};
+use crate::wit::{Caller, Context, Entry, OwedChange};
 
 /// Other work than the branch's whole change. It has a plan of its own.
 #[derive(Clone)]
@@ -24,6 +24,8 @@ pub enum Work {
     Range(String),
     /// Archive items to correct.
     Backlog(Vec<Entry>),
+    /// From [`crate::Backlog::owed_change`].
+    Owed(OwedChange),
 }
 
 #[derive(Clone)]

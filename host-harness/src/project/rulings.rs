@@ -20,7 +20,7 @@ impl Rulings {
 
 /// The log as it is now. Only what is new is read, so asking for each of many plans costs little.
 pub fn current(project: &Project) -> Result<&RulingLog> {
-    let Rulings { log, bytes_read } = &project.rulings;
+    let Rulings { log, bytes_read } = &*project.rulings;
     if bytes_read.get().is_none() {
         log.note_resolved(&project.archive().resolved_items()?)?;
     }

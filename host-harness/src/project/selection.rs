@@ -17,6 +17,7 @@ pub fn resolve(options: &Options, location: &Location) -> Result<Option<Selectio
         Work::Branch => SelectedWork::Branch,
         Work::Staged => SelectedWork::Staged(last_commit),
         Work::Range(text) => SelectedWork::Range(range(repository, text, &last_commit)?),
+        Work::Owed(change) => SelectedWork::Owed(change.clone()),
         Work::Backlog(items) => SelectedWork::Backlog(Backlog { last_commit, items: items.clone() }),
     };
     let mut paths = paths(options, location)?;

@@ -41,6 +41,7 @@ pub fn for_session(project: &Project, may_launch: bool) -> Result<Settings> {
             exchange: project.exchange_folder().to_string_lossy().into(),
             sandboxes: resolved(&project.sandboxes_folder()).to_string_lossy().into(),
             isolation: (config.mode() == Mode::HardenedPipeline).then(|| wrapper(project)),
+            disposable: project.prepared_files().is_some(),
         }),
     })
 }
@@ -77,7 +78,7 @@ fn flattened(key: Vec<String>, value: Value) -> Vec<Setting> {
 }
 
 /// The component fills in `{worktree}`, which differs for each job.
-fn wrapper(project: &Project) -> Vec<String> {
+pub fn wrapper(project: &Project) -> Vec<String> {
     let (root, state) = (project.root().to_string_lossy(), project.state.to_string_lossy());
     project.config.wrapper.iter().map(|word| word.replace("{project}", &root).replace("{state}", &state)).collect()
 }
@@ -101,7 +102,7 @@ pub fn scope(project: &Project) -> Scope {
         exclude: lists.flat_map(|(folder, patterns)| patterns.iter().map(|line| from_root(folder, line))).collect(),
         reserved: inside_tree(project, &own),
         archive: inside_tree(project, &archive),
-        byproducts: Vec::new(),
+        byproducts: project.prepared_files().unwrap_or_default(),
     }
 }
 

@@ -7,6 +7,7 @@ mod ending;
 mod exec;
 mod head;
 mod job;
+mod limit;
 
 use serde::Deserialize;
 
@@ -15,6 +16,7 @@ pub use self::ending::Ending;
 pub use self::exec::ExecOrder;
 pub use self::head::Head;
 pub use self::job::Job;
+pub use self::limit::ProviderLimit;
 
 const VERSION: u32 = 1;
 

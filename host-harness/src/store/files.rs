@@ -28,6 +28,7 @@ use crate::wit::ErrorCode;
 
 const RULINGS_PATIENCE: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub struct Files {
     pub(super) policy: Policy,
     pub(super) state: PathBuf,

@@ -13,7 +13,7 @@ const POLL_MIN: Duration = Duration::from_micros(250);
 const POLL_MAX: Duration = Duration::from_millis(20);
 
 /// Held until it is dropped.
-pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock")] File);
+pub struct Lock(File);
 
 impl Lock {
     /// `Error::Busy`, naming the `subject`, once patience ends.
@@ -24,6 +24,11 @@ impl Lock {
     /// Creates nothing, and keeps no other asker from the same answer.
     pub fn is_held(path: &Path) -> bool {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// A child that inherits this file holds the lock too, even if it outlives us.
+    pub fn for_child(&self) -> Result<File> {
+        self.0.try_clone().or_cannot("share", Path::new("a lock"))
     }
 
     /// Waits for as long as `keeps_waiting` says, which gets the time waited so far.

@@ -508,3 +508,56 @@ fn a_plan_of_pidexs_is_taken_over_before_it_moves() {
     assert_eq!(Files.count(&project, "pipeline_started"), 2, "PIDEX refuses a plan with two openings");
     assert_eq!(project.run(INITIAL).expect(0, "APPROVED").text("/pipeline_id"), "old");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_machines_work_off_one_queue_and_review_no_branch_twice() {
+    let scenario = "[[rule]]\nplan = 'story-0'\ndo = 'ramble'\n[[rule]]\nplan = 'story-1'\ndo = 'ramble'\n\
+                    [[rule]]\nstep = 'initial'\ndo = 'reject'\ndelay = '1s'\n[[rule]]\nrole = 'corrector'\nwrite.'fixed.py' = 'x'";
+    let server = Server::ready();
+    let machines: [_; 2] = fleet(&server, scenario);
+    machines[0].git("switch -q main");
+    (0..10).for_each(|number| machines[0].add_branch(&format!("story-{number}")));
+    machines[1].git(&format!("fetch -q {} refs/heads/story-*:refs/heads/story-*", machines[0].app.display()));
+    for machine in &machines {
+        machine.configure("verify = ['true']", "max_tokens = 5000\non_timeout = 'salvage-if-done'");
+    }
+    let queues = [
+        machines[0].spawn("queue story-0 story-* --jobs 2 --done"),
+        machines[1].spawn("queue story-1 story-* --jobs 2 --done"),
+    ];
+    for ran in queues.map(Ran::of) {
+        assert!(!ran.of_plans("status").contains(&"ERROR"), "{}", ran.stdout);
+    }
+    machines.iter().for_each(|machine| drop(machine.run("queue story-* --done")));
+
+    let plans =
+        machines.each_ref().map(|it| it.launches().iter().map(|run| run["plan"].to_string()).collect::<HashSet<_>>());
+    assert!(plans.iter().all(|own| !own.is_empty()) && plans[0].is_disjoint(&plans[1]), "{plans:?}");
+    assert_eq!(machines.iter().map(|machine| machine.launches().len()).sum::<usize>(), 2 + 8 * 3);
+    for machine in &machines {
+        let owed: HashSet<_> = machine.findings().iter().map(|entry| entry["id"].to_string()).collect();
+        assert_eq!((owed.len(), machine.worktrees()), (2, Vec::new()));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_queue_does_not_go_on_without_another_machines_corrections() {
+    let server = Server::ready();
+    let [first, second] = fleet(&server, REJECTS_ONCE);
+    for machine in [&first, &second] {
+        machine.git("switch -qC main main");
+    }
+    let cost =
+        first.run("queue feature --max-cost 0.000001").expect(9, "OPEN").json["totals"]["cost_usd"].as_f64().unwrap();
+    assert_eq!(
+        first.run(&format!("queue feature --max-cost {}", cost / 2.0)).json["plans"][0]["gates"][0]["next"],
+        "review1"
+    );
+    assert!(second.run("queue feature").expect(9, "OPEN").of_plans("skipped")[0].contains("another machine"));
+
+    second.git(&format!("fetch -q {} feature:feature", first.app.display()));
+    second.run("queue feature").expect(0, "APPROVED");
+    assert_eq!(second.steps(), ["review1"]);
+}

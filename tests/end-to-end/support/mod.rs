@@ -75,6 +75,26 @@ impl Project {
         project
     }
 
+    /// On `main`, with a branch of each name that adds a file of that name.
+    pub fn with_branches(scenario: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let project = Self::new(scenario);
+        project.git("switch -q main");
+        project.git("branch -D feature");
+        names.into_iter().for_each(|name| project.add_branch(name.as_ref()));
+        project
+    }
+
+    pub fn add_branch(&self, name: &str) {
+        self.git(&format!("switch -qc {name} main"));
+        self.write(&format!("{name}.py"), &format!("the work of {name}\n")).commit().git("switch -q main");
+    }
+
+    /// The linked ones.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let listed = self.git("worktree list --porcelain");
+        listed.lines().filter_map(|line| line.strip_prefix("worktree ")).skip(1).map(PathBuf::from).collect()
+    }
+
     /// The reviewer, and so the corrector, is this shell script.
     pub fn with_script(script: &str, format: &str, gate: &str) -> Self {
         let project = Self::new("");
@@ -366,15 +386,22 @@ impl Ran {
         self.json["findings"].as_array().unwrap().iter().map(|finding| finding["state"].as_str().unwrap()).collect()
     }
 
+    /// One field of each of its plans.
+    pub fn of_plans(&self, key: &str) -> Vec<&str> {
+        let plans = self.json["plans"].as_array().unwrap_or_else(|| panic!("no plans in {self:?}"));
+        plans.iter().map(|plan| plan[key].as_str().unwrap_or_default()).collect()
+    }
+
     /// Each path with its reason.
     pub fn left_out(&self) -> Vec<(&str, &str)> {
         let files = self.json["left_out"].as_array().unwrap().iter();
         files.map(|file| (file["path"].as_str().unwrap(), file["reason"].as_str().unwrap())).collect()
     }
 
-    /// The arguments that resume its hold.
+    /// The arguments that resume its hold, or the first among its plans.
     pub fn resume(&self) -> String {
-        format!("resume --confirm --hold {}", self.text("/hold/id"))
+        let mut plans = self.json["plans"].as_array().into_iter().flatten().chain([&self.json]);
+        format!("resume --confirm --hold {}", plans.find_map(|plan| plan["hold"]["id"].as_str()).unwrap_or_default())
     }
 }
 

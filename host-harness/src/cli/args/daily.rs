@@ -1,12 +1,16 @@
 //! The arguments of the commands that a developer uses every day.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use review_budget::wit::{Gate, Severity, Step, Undo};
 use review_budget::{Selected, Work};
 
-use super::{step, word};
+use super::{step, time, word};
+
+/// Each job has a thread, a worktree and its agents.
+const JOBS_MAX: usize = 64;
 
 #[derive(Args)]
 pub struct PlanArg {
@@ -19,7 +23,7 @@ pub struct PlanArg {
 #[derive(Args)]
 pub struct Target {
     /// A number, a name or a branch [default: this branch's plan]
-    #[arg(long, value_name = "ID", conflicts_with_all = ["staged", "range", "paths"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["staged", "range", "paths", "owed"])]
     pub plan: Option<String>,
     /// Only what is staged, which is reviewed and not corrected
     #[arg(long, conflicts_with = "range")]
@@ -30,6 +34,9 @@ pub struct Target {
     /// Only this file or folder; may be repeated
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Only the change that this ledger entry owes a review, such as DW-1
+    #[arg(long, value_name = "ID", conflicts_with_all = ["staged", "range", "paths"])]
+    pub owed: Option<String>,
 }
 
 impl Target {
@@ -37,6 +44,7 @@ impl Target {
         self.plan.as_deref()
     }
 
+    /// But for `owed`, which must be looked up.
     pub fn selected(&self) -> Option<Selected> {
         let work = match &self.range {
             Some(range) => Work::Range(range.clone()),
@@ -49,13 +57,19 @@ impl Target {
 }
 
 #[derive(Args)]
-pub struct Agents {
+pub struct Providers {
     /// This provider reviews, in place of the configured one
     #[arg(long, value_name = "NAME")]
     pub reviewer: Option<String>,
     /// This provider corrects, in place of the configured one
     #[arg(long, value_name = "NAME")]
     pub corrector: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Agents {
+    #[command(flatten)]
+    pub providers: Providers,
     /// Commit each correction, as you and with your hooks; nothing is pushed
     #[arg(long)]
     pub commit_fixes: bool,
@@ -139,6 +153,42 @@ pub struct Run {
 }
 
 #[derive(Args)]
+pub struct Queue {
+    /// Names, or patterns such as 'story-*'
+    #[arg(required = true, value_name = "BRANCH")]
+    pub branches: Vec<String>,
+    /// How many branches at a time
+    #[arg(long, short, value_name = "N", default_value = "1", value_parser = jobs)]
+    pub jobs: NonZeroUsize,
+    /// Start no step once this command has spent so much
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<f64>,
+    /// Start no step from then on, such as 07:00 or 8h
+    #[arg(long, value_name = "TIME", value_parser = time::ahead)]
+    pub until: Option<u64>,
+    /// Open a successor for each plan that is stale
+    #[arg(long)]
+    pub new_plan: bool,
+    /// Say that the work is done, so that it may be salvaged without a spec
+    #[arg(long)]
+    pub done: bool,
+    #[command(flatten)]
+    pub providers: Providers,
+}
+
+fn jobs(text: &str) -> Result<NonZeroUsize, String> {
+    text.parse()
+        .ok()
+        .filter(|jobs: &NonZeroUsize| jobs.get() <= JOBS_MAX)
+        .ok_or(format!("expected a number from 1 to {JOBS_MAX}"))
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim().trim_start_matches('$').parse().ok();
+    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("expected US dollars, such as 20 or 2.50")
+}
+
+#[derive(Args)]
 pub struct Resume {
     /// The hold's id, which works once
     #[arg(long, value_name = "ID")]
@@ -194,9 +244,9 @@ pub struct Log {
     /// Keep printing events as they are recorded
     #[arg(long, short)]
     pub follow: bool,
-    /// Leave out the events up to this sequence number
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub after: u32,
+    /// Only the events past this sequence number, also those of the plans that this one follows
+    #[arg(long, value_name = "N")]
+    pub after: Option<u32>,
     /// Show this attempt's prompt and output; `last`, or the start of its token
     #[arg(long, value_name = "TOKEN", conflicts_with = "follow")]
     pub attempt: Option<String>,

@@ -3,6 +3,7 @@
 mod daily;
 mod operator;
 mod orchestrator;
+mod time;
 
 use std::path::PathBuf;
 
@@ -43,6 +44,8 @@ pub struct Cli {
 pub enum Command {
     /// Review and correct the branch until it is approved or the budget ends
     Run(Run),
+    /// Run many branches, each in a worktree of its own, and commit their corrections
+    Queue(Queue),
     /// Watch a run on a sample repository, with a scripted agent and no key
     Demo {
         /// Make the sample repository in this new folder, and keep it
@@ -56,9 +59,12 @@ pub enum Command {
         /// Exit 0 only if every gate approved the present change, or you overruled it
         #[arg(long)]
         check: bool,
-        /// List all plans of the project
-        #[arg(long, conflicts_with_all = ["check", "plan", "staged", "range", "paths"])]
+        /// List all plans of the project, each with what is open and what comes next
+        #[arg(long, conflicts_with_all = ["check", "plan", "staged", "range", "paths", "owed"])]
         all: bool,
+        /// Only those with an event since then, such as 12h, 22:00 or 2027-01-05
+        #[arg(long, value_name = "TIME", requires = "all", value_parser = time::back)]
+        since: Option<u64>,
     },
     /// Go on after a hold, once a person has said yes
     Resume(Resume),
@@ -94,6 +100,9 @@ pub enum Command {
         /// Report on this plan only
         #[arg(long, value_name = "ID")]
         plan: Option<String>,
+        /// Only the plans with an event since then, such as 12h, 22:00 or 2027-01-05
+        #[arg(long, value_name = "TIME", conflicts_with = "plan", value_parser = time::back)]
+        since: Option<u64>,
         /// Where to write it; `-` is standard output [default: in the state folder]
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -106,15 +115,7 @@ pub enum Command {
         action: Option<HookAction>,
     },
     /// Open a plan, for an orchestrator
-    Open {
-        /// A number, or a name
-        #[arg(long, value_name = "ID")]
-        plan: String,
-        #[command(flatten)]
-        context: ContextArg,
-        #[command(flatten)]
-        opening: Opening,
-    },
+    Open(Open),
     /// Run exactly one step of one gate, for an orchestrator
     Dispatch(Dispatch),
     /// Run ordinary work, outside any budget; the task is on standard input

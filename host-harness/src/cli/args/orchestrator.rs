@@ -6,13 +6,30 @@ use clap::Args;
 use review_budget::Period;
 use review_budget::wit::{Gate, Step};
 
-use super::{step, word};
+use super::{Opening, step, word};
 
 #[derive(Args)]
 pub struct ContextArg {
     /// The pipeline that the plan must belong to [env: RUNNING_PI_PIPELINE_ID, PIDEX_PIPELINE_ID]
     #[arg(long, value_name = "ID")]
     pub pipeline_id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Open {
+    /// A number, or a name
+    #[arg(long, value_name = "ID")]
+    pub plan: String,
+    #[command(flatten)]
+    pub context: ContextArg,
+    #[command(flatten)]
+    pub opening: Opening,
+    /// Close a stale, ended, held or damaged plan, and open its successor
+    #[arg(long)]
+    pub new_plan: bool,
+    /// Follow this finished plan on the same branch: its change ends at the last commit, and the new one starts there
+    #[arg(long, value_name = "ID", conflicts_with_all = ["base", "new_plan"])]
+    pub after: Option<String>,
 }
 
 #[derive(Args)]
@@ -44,6 +61,12 @@ pub struct Dispatch {
     /// Say that the work is done, so that it may be salvaged without a spec
     #[arg(long)]
     pub done: bool,
+    /// Launch no corrector: the change as it is now is the correction
+    #[arg(long, conflicts_with_all = ["task", "task_file", "artifact"])]
+    pub corrected: bool,
+    /// What you say to the findings; it counts as the correction even with no edit
+    #[arg(long, value_name = "TEXT", requires = "corrected")]
+    pub answer: Option<String>,
 }
 
 #[derive(Args)]

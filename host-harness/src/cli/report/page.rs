@@ -1,20 +1,21 @@
 //! One HTML page with no script and nothing to fetch. `maud` escapes all that is put into it.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use review_budget::Word;
 use review_budget::wit::{Event, EventKind, FindingState, GateReport, Outcome, Status, Step};
-use review_budget::{Error, Word};
 
 use super::Plan;
 use super::code::Code;
 use super::corrections::correction;
 use super::findings::{finding, stories};
 use super::timeline::timeline;
+use crate::overview::{HEADINGS, Table};
 use crate::terminal::{self, duration, escape};
 use crate::wording::{self, headline, unseen};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
-pub fn page(project: &str, plans: &[Plan]) -> Markup {
+pub fn page(project: &str, table: &Table, plans: &[Plan]) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -28,7 +29,7 @@ pub fn page(project: &str, plans: &[Plan]) -> Markup {
             body {
                 header { p.brand { "review-budget" } h1 { (escape(project)) } }
                 @if plans.is_empty() { p { "This project has no plan yet." } }
-                @if plans.len() > 1 { (overview(plans)) }
+                @if plans.len() > 1 { (overview(table, plans)) }
                 @for one in plans { (plan(one)) }
                 footer {
                     span.good { "passed" } span.bad { "rejected" } span.plain { "other work" } span.warn { "failed or held" }
@@ -47,12 +48,8 @@ fn overruled_badge() -> Markup {
     html! { span.badge.overruled { "OVERRULED" } }
 }
 
-fn plan_badge(outcome: &Result<Outcome, Error>) -> Markup {
-    match outcome {
-        Ok(outcome) if outcome.is_overruled() => overruled_badge(),
-        Ok(outcome) => badge(outcome.status),
-        Err(_) => badge(Status::Error),
-    }
+fn plan_badge(plan: &Plan) -> Markup {
+    if plan.outcome.as_ref().is_ok_and(Outcome::is_overruled) { overruled_badge() } else { badge(plan.status) }
 }
 
 /// A branch may have several plans, so the id goes with its name.
@@ -63,33 +60,30 @@ fn name(Plan { journal, outcome, .. }: &Plan) -> Markup {
     }
 }
 
-fn working_ms(events: &[Event]) -> u64 {
-    events.iter().filter_map(|event| event.elapsed_ms).fold(0, u64::saturating_add)
-}
-
-fn overview(plans: &[Plan]) -> Markup {
+fn overview(table: &Table, plans: &[Plan]) -> Markup {
     html! {
         table.overview {
-            tr { th { "Plan" } th { "Status" } th { "Last event" } th { "Time" } th { "Tokens and cost" } }
-            @for one @ Plan { journal, outcome, .. } in plans {
+            tr { @for heading in HEADINGS { th { (heading) } } }
+            @for (row, plan) in table.rows.iter().zip(plans) {
+                @let [name, _, open, time, cost, next] = row.cells().map(escape);
                 tr {
-                    td { a href={ "#" (journal.plan) } { (name(one)) } }
-                    td { (plan_badge(outcome)) }
-                    td { (journal.events.last().map(|event| format!("{:.16}", event.time.replace('T', " "))).unwrap_or_default()) }
-                    td { (duration(working_ms(&journal.events))) }
-                    td { (outcome.as_ref().ok().and_then(|outcome| terminal::usage(outcome.usage)).unwrap_or_default()) }
+                    td { a href={ "#" (plan.journal.plan) } { (name) } }
+                    td { (plan_badge(plan)) }
+                    td { (open) } td { (time) } td { (cost) }
+                    td { @if !next.is_empty() { code { (next) } } }
                 }
             }
         }
+        p.meaning { (table.totals()) }
     }
 }
 
-fn plan(plan @ Plan { journal, outcome, code }: &Plan) -> Markup {
+fn plan(plan @ Plan { journal, outcome, code, .. }: &Plan) -> Markup {
     let events = &journal.events;
     let count = |kinds: &[EventKind]| events.iter().filter(|event| kinds.contains(&event.kind)).count();
     html! {
         section.plan id=(journal.plan) {
-            h2 { (name(plan)) " " (plan_badge(outcome)) }
+            h2 { (name(plan)) " " (plan_badge(plan)) }
             @match outcome {
                 Err(error) => p.notice { (escape(error)) },
                 Ok(outcome) => {
@@ -98,7 +92,7 @@ fn plan(plan @ Plan { journal, outcome, code }: &Plan) -> Markup {
                     dl.totals {
                         div { dt { "Agent runs" } dd { (count(&[EventKind::AttemptStarted, EventKind::LaneStarted])) } }
                         div { dt { "Failed, at no cost in rounds" } dd { (count(&[EventKind::AttemptFailed, EventKind::LaneFailed])) } }
-                        div { dt { "Working time" } dd { (duration(working_ms(events))) } }
+                        div { dt { "Working time" } dd { (duration(outcome.about.working_ms)) } }
                         div { dt { "Tokens and cost" } dd { (terminal::usage(outcome.usage).unwrap_or("not reported".to_owned())) } }
                     }
                     @if let Some(omission) = code.omission(outcome) {
@@ -125,7 +119,7 @@ fn gate(report: &GateReport, events: &[Event], outcome: &Outcome, code: &Code) -
     let stories = stories(events, report.gate);
     let events: Vec<_> = events.iter().filter(|event| event.gate == Some(report.gate)).collect();
     let findings: Vec<_> = outcome.findings.iter().filter(|finding| finding.gate == report.gate).collect();
-    // Whether that overrules the gate depends on the tree, which only one plan is compared with.
+    // Whether that overrules the gate depends on the tree, which may be gone.
     let is_cleared = findings.iter().any(|finding| finding.state == FindingState::Dismissed)
         && !findings.iter().any(|finding| matches!(finding.state, FindingState::Active | FindingState::Archived));
     html! {

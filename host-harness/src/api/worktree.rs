@@ -1,0 +1,133 @@
+//! A worktree of our own, for a branch that has none. It lasts as long as it holds work.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::driver::command::{self, Command};
+use crate::driver::locate::Purpose;
+use crate::driver::{Observer, PLAN_PATIENCE, Progress, Session};
+use crate::error::{Error, IoContext, Result};
+use crate::git::worktrees::{self, Differences};
+use crate::project::{Project, settings};
+use crate::sys::durable::{self, Access};
+use crate::sys::lock::Lock;
+use crate::wit::{Goal, Outcome, Run, Status};
+
+/// The right to make, use and remove it.
+pub struct OwnWorktree<'h> {
+    project: &'h Project,
+    branch: &'h str,
+    pub folder: PathBuf,
+    lock: Lock,
+}
+
+impl<'h> OwnWorktree<'h> {
+    pub fn claim(project: &'h Project, branch: &'h str) -> Result<Self> {
+        let folder = project.own_worktree(branch)?;
+        let lock = Lock::within(&folder.with_extension("lock"), PLAN_PATIENCE, &format!("the branch {branch}"))?;
+        Ok(Self { project, branch, folder, lock })
+    }
+
+    /// Whether an earlier session left it ready for work.
+    pub fn exists(&self) -> bool {
+        self.folder.is_dir() && !self.project.is_unprepared(&self.folder)
+    }
+
+    /// Pursues a goal for this plan there, and then removes the worktree unless work would be lost.
+    pub fn pursue(&self, plan: &str, goal: Goal, observe: &mut Observer) -> Result<Outcome> {
+        let result = self.prepare_and_pursue(plan, goal, observe);
+        let unsaved = match &result {
+            _ if !self.exists() => Ok(Vec::new()),
+            Ok(outcome) => Ok(outcome.unsaved.clone()),
+            Err(_) => {
+                self.open().and_then(|there| run(&there, plan, Goal::Status, Purpose::ReadOnly)).map(|it| it.unsaved)
+            }
+        };
+        // In doubt it stays.
+        let Ok(unsaved) = unsaved.and_then(|unsaved| self.not_from_setup(unsaved)) else { return result };
+        if unsaved.is_empty() {
+            self.remove().unwrap_or_else(|error| observe(Progress::Warning(&error.to_string())));
+        }
+        result.map(|outcome| Outcome { unsaved, ..outcome })
+    }
+
+    fn prepare_and_pursue(&self, plan: &str, goal: Goal, observe: &mut Observer) -> Result<Outcome> {
+        let is_new = !self.exists();
+        if is_new {
+            worktrees::add(self.project.repository_with_commit()?, &self.folder, self.branch, &self.lock)?;
+        }
+        let there = self.open()?;
+        if is_new {
+            let mut created = Vec::new();
+            if !there.config.setup.is_empty() {
+                // This refuses commands that the branch brings and nobody has agreed to.
+                let trial = Goal::DryRun(if let Goal::Run(run) = &goal { run.clone() } else { Run::default() });
+                match run(&there, plan, trial, Purpose::Check)? {
+                    outcome if outcome.status == Status::NothingToReview => return Ok(outcome),
+                    _ => created = self.set_up(&there, observe)?,
+                }
+            }
+            let listed: String = created.iter().map(|path| format!("{path}\0")).collect();
+            durable::replace(&self.preparation(), listed.as_bytes(), Access::Private)?;
+        }
+        Session::open(&there, Some(plan), Purpose::Write)?.run(goal, observe)
+    }
+
+    fn open(&self) -> Result<Project> {
+        let there = self.project.in_worktree(&self.folder)?;
+        if there.branch() == Some(self.branch) { Ok(there) } else { Err(Error::BranchLeft(self.branch.to_owned())) }
+    }
+
+    /// Returns the files and folders that the commands created and git does not ignore.
+    fn set_up(&self, there: &Project, observe: &mut Observer) -> Result<Vec<String>> {
+        let failed = |reason| Error::Setup { branch: self.branch.to_owned(), reason };
+        let (folder, worktree) = (self.folder.join(&there.config_file.folder), self.folder.to_string_lossy());
+        for line in &there.config.setup {
+            let shown = there.policy.mask(line)?;
+            observe(Progress::SettingUp(&shown));
+            let wrapper = settings::wrapper(there).into_iter().map(|word| word.replace("{worktree}", &worktree));
+            let command = Command {
+                words: wrapper.chain(["sh", "-c", line].map(str::to_owned)).collect(),
+                folder: Some(&folder),
+                environment: vec![("REVIEW_BUDGET_PROJECT".to_owned(), there.root().to_string_lossy().into())],
+                timeout_ms: there.config.command_timeout_ms(),
+                ..Command::default()
+            };
+            command::run(there, command)?.map_err(|reason| failed(format!("`{shown}`: {reason}")))?;
+        }
+        let Differences { created, edited } = worktrees::differences(&self.folder)?;
+        match edited.first() {
+            Some(file) => Err(failed(format!("it changed {file}, which would then be reviewed as the branch's work"))),
+            None => Ok(created),
+        }
+    }
+
+    fn not_from_setup(&self, mut files: Vec<String>) -> Result<Vec<String>> {
+        if !files.is_empty() {
+            let created = self.open()?.prepared_files().unwrap_or_default();
+            files.retain(|file| !created.iter().any(|made| Path::new(file).starts_with(made)));
+        }
+        Ok(files)
+    }
+
+    /// Clears away what a killed session left half made or half removed, and what git remembers of a folder that is gone.
+    pub fn tidy(&self, checkout: Option<&Path>) -> Result<()> {
+        let has_trace = checkout == Some(&self.folder) || self.folder.exists() || self.preparation().exists();
+        if has_trace && !self.exists() { self.remove() } else { Ok(()) }
+    }
+
+    /// The preparation goes first, so that nobody takes the remains for work.
+    fn remove(&self) -> Result<()> {
+        fs::remove_file(self.preparation()).if_exists("remove", &self.preparation())?;
+        durable::checkpoint().or_cannot("remove", &self.folder)?;
+        worktrees::remove(self.project.repository_with_commit()?, &self.folder, &self.lock)
+    }
+
+    fn preparation(&self) -> PathBuf {
+        self.project.preparation_of(&self.folder).unwrap_or_default()
+    }
+}
+
+fn run(project: &Project, plan: &str, goal: Goal, purpose: Purpose) -> Result<Outcome> {
+    Session::open(project, Some(plan), purpose)?.run(goal, &mut |_| {})
+}

@@ -1,0 +1,53 @@
+//! What bears on a dispatch from outside its plan: the limits of the user's providers, and a queue's ceilings.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use super::Project;
+use crate::error::Result;
+use crate::saved;
+use crate::sys::durable;
+use crate::wit::{Outlook, ProviderLimit};
+
+/// Shared by the sessions of one queue.
+pub struct Ceilings {
+    funds_usd: Mutex<Option<f64>>,
+    until_unix_ms: Option<u64>,
+}
+
+impl Ceilings {
+    pub fn new(cost_usd: Option<f64>, until_unix_ms: Option<u64>) -> Self {
+        Self { funds_usd: Mutex::new(cost_usd), until_unix_ms }
+    }
+
+    /// Returns what is left.
+    pub fn spend(&self, cost_usd: f64) -> Option<f64> {
+        let mut funds = self.funds_usd.lock().unwrap_or_else(PoisonError::into_inner);
+        *funds = funds.map(|funds| funds - cost_usd);
+        *funds
+    }
+}
+
+/// One for all projects, since a quota is the user's.
+fn limits_folder(project: &Project) -> PathBuf {
+    project.state.join("limits")
+}
+
+/// A limit that cannot be read costs one launch, so it is passed over.
+pub fn current(project: &Project) -> Outlook {
+    let folder = limits_folder(project);
+    let read = |key: String| {
+        let limit: saved::ProviderLimit = serde_json::from_slice(&durable::read(&folder.join(&key)).ok()??).ok()?;
+        Some(limit.with_key(key))
+    };
+    Outlook {
+        limits: durable::names_in(&folder).unwrap_or_default().into_iter().filter_map(read).collect(),
+        funds_usd: project.ceilings.as_ref().and_then(|ceilings| ceilings.spend(0.0)),
+        until: project.ceilings.as_ref().and_then(|ceilings| ceilings.until_unix_ms),
+    }
+}
+
+pub fn note_limit(project: &Project, limit: ProviderLimit) -> Result<()> {
+    let path = limits_folder(project).join(&limit.key);
+    durable::swap(&path, &serde_json::to_vec(&saved::ProviderLimit::from(limit)).unwrap_or_default())
+}
