@@ -1,0 +1,7 @@
+export type * from "../generated/wit.js";
+export * from "./client.ts";
+export type * as json from "./json.ts";
+export * from "./loop.ts";
+export type * as options from "./options.ts";
+export * from "./policy.ts";
+export * from "./session.ts";
