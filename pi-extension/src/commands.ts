@@ -15,7 +15,7 @@ export function registerCommands(pi: ExtensionAPI, refresh: (context: ExtensionC
         if (!hasUI) throw new Error(`/${name} needs Pi's terminal or an RPC client`);
         // The model may be editing the same files.
         await context.waitForIdle();
-        const harness = new Harness(cwd, undefined, () => {});
+        const harness = new Harness(cwd);
         const failure = (error: Error): Line[] => [["error", error.message]];
         const lines = await perform(harness, text.split(/[\s,]+/).filter(Boolean), context).catch(failure);
         ui.notify(paint(lines, mode === "tui" ? ui.theme : undefined), lines[0][0] === "error" ? "error" : "info");
@@ -29,10 +29,10 @@ export function registerCommands(pi: ExtensionAPI, refresh: (context: ExtensionC
     pi.sendMessage({ customType: "review-budget", content, display: false }, { deliverAs: "nextTurn" });
   }
 
-  function registerUndo(name: string, description: string, args: string[], news: string): void {
+  function registerUndo(name: string, description: string, redo: boolean, news: string): void {
     register(name, description, async (harness, words) => {
       if (words.length > 0) throw new Error(`/${name} takes no arguments; \`review-budget undo\` can choose a step.`);
-      const report = await harness.call("person", ...args);
+      const report = await harness.as("person", (client) => client.undo({ redo }));
       if (!report.code) tellModel(`${news} Read those files again before you edit them.`);
       return drawReport(report, false);
     });
@@ -42,22 +42,22 @@ export function registerCommands(pi: ExtensionAPI, refresh: (context: ExtensionC
     if (ids.length === 0) throw new Error("Name the findings, as in /review-dismiss F-1 F-2");
     const reason = await ui.input("Why is that no defect? Later reviewers are told.");
     if (!reason?.trim()) return [["text", "Nothing was dismissed."]];
-    const report = await harness.call("person", "dismiss", `--reason=${reason}`, "--", ...ids);
+    const report = await harness.as("person", (client) => client.dismiss(ids, { reason }));
     if (report.code) return drawReport(report, false);
     tellModel(`The person dismissed the review's ${ids.join(", ")}, because: ${reason}`);
     return [["success", `Dismissed: ${ids.join(", ")}.`], ...(report.plan ? drawReport(report, false) : [])];
   });
 
   register("review-diff", "Show the corrector's edits", async (harness) => {
-    const report = await harness.call("person", "diff");
+    const report = await harness.as("person", (client) => client.diff());
     return report.edits ? drawPatches(report.edits) : drawReport(report, false);
   });
 
-  registerUndo("review-undo", "Take the corrector's edits back", ["undo"], "The person undid the corrector's edits.");
+  registerUndo("review-undo", "Take the corrector's edits back", false, "The person undid the corrector's edits.");
   registerUndo(
     "review-redo",
     "Bring the corrector's edits back",
-    ["undo", "--redo"],
+    true,
     "The person brought the corrector's edits back.",
   );
 }

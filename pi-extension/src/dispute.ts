@@ -9,7 +9,7 @@ export interface Dispute {
 
 /** The author's answer. It uses up a correction even with no edit, so a mistaken one is refused here. */
 export async function answerOf(disputes: Dispute[], harness: Harness): Promise<string> {
-  const { gates = [], findings = [], message } = await harness.call("agent", "status");
+  const { gates = [], findings = [], message } = await harness.status();
   const due = gates.find(({ next }) => next?.startsWith("correction"))?.gate;
   const open = findings.filter(({ gate, state }) => gate === due && ["active", "advice"].includes(state));
   const ids = open.map(({ id }) => id);

@@ -1,7 +1,8 @@
 // Reports as people read them. Every line is made inert before it is coloured, and none is Markdown.
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import type { Edits, Finding, Gate, Report } from "./harness.ts";
+import type { json } from "@review-budget/sdk";
+import type { Edits, Filed, Report } from "./harness.ts";
 import { hintsForPerson } from "./hints.ts";
 import { counted, inert, isOverruled, leftOpenBy, plain } from "./wording.ts";
 
@@ -59,7 +60,7 @@ function headline(report: Report): Line {
   return say(status === "APPROVED" ? "success" : "warning", MEANINGS[status] ?? plain(status));
 }
 
-function describeGate({ gate, status, reviews, corrections, next, outdated, overruled, degraded }: Gate): string {
+function describeGate({ gate, status, reviews, corrections, next, outdated, overruled, degraded }: json.Gate): string {
   const facts = [
     overruled ? "overruled" : `${plain(status)}${outdated ? " on an earlier change" : ""}`,
     counted(reviews, "review"),
@@ -70,11 +71,23 @@ function describeGate({ gate, status, reviews, corrections, next, outdated, over
   return `  ${gate}: ${facts.join(", ")}`;
 }
 
-function drawFindings(findings: Finding[], expanded: boolean): Line[] {
+function drawFindings(findings: json.Finding[], expanded: boolean): Line[] {
   // Each gate counts from F-1.
   const spansGates = findings.some(({ gate }) => gate !== findings[0].gate);
-  const rank = ({ state }: Finding) => (OPEN_FIRST.includes(state) ? OPEN_FIRST.indexOf(state) : OPEN_FIRST.length);
-  const draw = ({ id, gate, state, severity, file, line, title, detail, disputed, dismissal }: Finding): Line[] => {
+  const rank = ({ state }: json.Finding) =>
+    OPEN_FIRST.includes(state) ? OPEN_FIRST.indexOf(state) : OPEN_FIRST.length;
+  const draw = ({
+    id,
+    gate,
+    state,
+    severity,
+    file,
+    line,
+    title,
+    detail,
+    disputed,
+    dismissal,
+  }: json.Finding): Line[] => {
     const isOpen = OPEN_FIRST.includes(state);
     const place = file ? `${file}${line ? `:${line}` : ""} ` : "";
     const standing = `${plain(state)}${disputed ? ", disputed" : ""}`;
@@ -96,17 +109,17 @@ function editedFiles(edits: Edits[]): string[] {
 }
 
 /** The branch's findings, then what `findings` lists for the whole project. */
-export function drawBacklog(branch: Report, filed: Report, expanded: boolean): Line[] {
-  const section = (heading: string, { findings, message }: Report, draw: (findings: Finding[]) => Line[]): Line[] => {
-    if (!findings) return [["error", `${heading}: ${message}`]];
-    return [["accent", `${heading}: ${counted(findings.length, "finding")}`], ...draw(findings)];
-  };
-  const item = ({ id, severity, title }: Finding): Line[] => [
+export function drawBacklog(branch: Report, filed: Filed, expanded: boolean): Line[] {
+  const heading = (name: string, { findings, message }: Report | Filed): Line =>
+    findings ? ["accent", `${name}: ${counted(findings.length, "finding")}`] : ["error", `${name}: ${message}`];
+  const item = ({ id, severity, title }: json.Item): Line[] => [
     ["text", `  ${id} ${severity ? `(${severity}) ` : ""}${title}`],
   ];
   return [
-    ...section(branch.title ?? "This branch", branch, (findings) => drawFindings(findings, expanded)),
-    ...section("Left open in the project", filed, (items) => listed(items.map(item), expanded)),
+    heading(branch.title ?? "This branch", branch),
+    ...drawFindings(branch.findings ?? [], expanded),
+    heading("Left open in the project", filed),
+    ...listed(filed.findings?.map(item) ?? [], expanded),
   ];
 }
 

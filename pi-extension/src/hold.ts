@@ -1,15 +1,16 @@
 // The only way past a hold: the person's answer to a dialog. Nothing here is for the model.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Harness, Hold, Report } from "./harness.ts";
+import type { json } from "@review-budget/sdk";
+import type { Harness, Report } from "./harness.ts";
 import { inert, plain } from "./wording.ts";
 
 /** Asks about each hold that the run meets, and gives the report that it ends with. */
 export async function settleHolds(report: Report, harness: Harness, context: ExtensionContext): Promise<Report> {
   const { ui, hasUI, signal } = context;
   if (!hasUI || !report.hold) return report;
-  const plan = `--plan=${report.plan}`;
-  const { hold } = await harness.call("person", "status", plan);
+  const { plan } = report;
+  const { hold } = await harness.as("person", (client) => client.status({ plan }));
   if (!hold?.id) return report;
 
   const title = `Resume the ${hold.gate} gate${hold.step ? ` at its ${plain(hold.step)}` : ""}?`;
@@ -18,12 +19,13 @@ export async function settleHolds(report: Report, harness: Harness, context: Ext
   const answer = asksForWords ? await ui.input("Your answer to the agent", undefined, { signal }) : "";
   if (answer === undefined) return { ...report, declined: true };
 
-  const resumed = await harness.call("person", "resume", plan, `--hold=${hold.id}`, "--confirm", `--answer=${answer}`);
+  const resume = { plan, hold: hold.id, confirm: true, answer };
+  const resumed = await harness.as("person", (client) => client.resume(resume));
   // A person's hint holds ids and commands that give more budget.
   return settleHolds({ ...resumed, hint: undefined }, harness, context);
 }
 
-function describe({ kind, reason, reset_at, paths }: Hold): string {
+function describe({ kind, reason, reset_at, paths }: json.Hold): string {
   const lines = [`Why it stopped (${plain(kind)}): ${reason}`];
   if (reset_at) lines.push(`The limit lifts at ${new Date(reset_at).toLocaleString()}.`);
   if (paths.length > 0) {

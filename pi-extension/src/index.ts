@@ -3,10 +3,11 @@
 
 import { StringEnum } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { options } from "@review-budget/sdk";
 import { type Static, type TObject, Type } from "typebox";
 import { registerCommands } from "./commands.ts";
 import { answerOf } from "./dispute.ts";
-import { Harness, requireMatchingHarness } from "./harness.ts";
+import { Harness } from "./harness.ts";
 import { branchPlan } from "./history.ts";
 import { settleHolds } from "./hold.ts";
 import { conversationOf, taskOf } from "./intent.ts";
@@ -46,7 +47,7 @@ export default function reviewBudget(pi: ExtensionAPI): void {
   }
 
   pi.on("session_start", async (_event, context) => {
-    await requireMatchingHarness().catch((error) => context.ui.notify(error.message, "error"));
+    await new Harness(context.cwd).client("agent").catch((error) => context.ui.notify(error.message, "error"));
     await refresh(context);
   });
   pi.on("turn_end", (_event, context) => refresh(context));
@@ -97,10 +98,10 @@ export default function reviewBudget(pi: ExtensionAPI): void {
     async perform(harness, { delegate, disputes = [] }, context) {
       if (delegate && disputes.length > 0) throw new Error("`disputes` are your own answer, so leave `delegate` out.");
       const answer = disputes.length > 0 ? await answerOf(disputes, harness) : undefined;
-      const conversation = JSON.stringify({ ...conversationOf(context), answer });
-      const words = ["run", "--conversation=-", ...(delegate ? [] : ["--review-only"])];
-      const run = (caller: Caller, ...args: string[]) => harness.callWith(conversation, caller, ...words, ...args);
-      const report = await offerNextPlan(await run("agent"), (...args) => run("person", ...args), context);
+      const conversation = { ...conversationOf(context), answer };
+      const run = (caller: Caller, more?: options.Run) =>
+        harness.as(caller, (client) => client.run({ conversation, reviewOnly: !delegate, ...more }));
+      const report = await offerNextPlan(await run("agent"), (more) => run("person", more), context);
       return { report: await settleHolds(report, harness, context) };
     },
   });
@@ -119,13 +120,13 @@ export default function reviewBudget(pi: ExtensionAPI): void {
     async perform(harness, { gate, step }, context) {
       const plan = await branchPlan(context.cwd);
       if (!plan) throw new Error("a review needs a git repository with a branch checked out");
-      const opened = await harness.call("agent", "open", `--plan=${plan}`);
+      const opened = await harness.as("agent", (client) => client.open({ plan }));
       if (!opened.plan) return { report: opened };
       // A finished step repeats its old answer, which would pass for a review of the new work.
-      const standing = await harness.call("agent", "status");
+      const standing = await harness.status();
       if (standing.status === "STALE") return { report: standing };
-      const order = [`--plan=${plan}`, `--gate=${gate}`, `--step=${step}`, "--task-file=-"];
-      const report = await harness.callWith(taskOf(context), "agent", "dispatch", ...order);
+      const order = { plan, gate, step, task: taskOf(context) } as options.Dispatch;
+      const report = await harness.as("agent", (client) => client.dispatch(order));
       return { report: await settleHolds(report, harness, context) };
     },
   });
@@ -135,7 +136,7 @@ export default function reviewBudget(pi: ExtensionAPI): void {
     label: "Review status",
     description: "Says where each gate of this branch stands and what comes next. Spends nothing.",
     parameters: Type.Object({}),
-    perform: async (harness) => ({ report: await harness.call("agent", "status") }),
+    perform: async (harness) => ({ report: await harness.status() }),
   });
 
   register({
@@ -146,7 +147,7 @@ export default function reviewBudget(pi: ExtensionAPI): void {
       "deferred-work ledger. Spends nothing.",
     parameters: Type.Object({}),
     async perform(harness) {
-      const [report, filed] = await Promise.all([harness.call("agent", "status"), harness.call("agent", "findings")]);
+      const [report, filed] = await Promise.all([harness.status(), harness.backlog()]);
       return { report, filed };
     },
   });

@@ -1,7 +1,8 @@
 // What the change is for, in the words of the conversation.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { output } from "../generated/policy.js";
+import { environmentOf } from "@review-budget/sdk";
+import { policy } from "./policy.ts";
 
 // As under the Stop hook.
 const REQUESTS_CHARS_MAX = 8000;
@@ -39,8 +40,8 @@ function textOf(content: string | { type: string; text?: string }[]): string {
 function quoted(texts: string[], charsMax: number): string | undefined {
   if (texts.length === 0) return undefined;
   // Masked first: a credential that is cut in two is no longer recognised.
-  const environment = Object.entries(process.env as Record<string, string>);
-  const masked = texts.map((text) => output.mask(text, environment));
+  const environment = environmentOf(process.env);
+  const masked = texts.map((text) => policy.output.mask(text, environment));
   const share = fairShare(masked, charsMax);
   const clipped = masked.map((text) => (text.length > share ? `${text.slice(0, share)}…` : text));
   // The cut may have split a surrogate pair, and the harness reads no JSON with half of one.

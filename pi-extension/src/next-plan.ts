@@ -1,11 +1,12 @@
 // The only way to a branch's next plan: the person's answer to a dialog. Nothing here is for the model.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { options } from "@review-budget/sdk";
 import type { Report } from "./harness.ts";
 import { HAS_PERSON } from "./role.ts";
 import { inert, isOutdated } from "./wording.ts";
 
-type Run = (...args: string[]) => Promise<Report>;
+type Run = (more: options.Run) => Promise<Report>;
 
 /** If the run found its plan stale, asks whether to repeat it under the next one. */
 export async function offerNextPlan(report: Report, runAsPerson: Run, context: ExtensionContext): Promise<Report> {
@@ -19,5 +20,5 @@ export async function offerNextPlan(report: Report, runAsPerson: Run, context: E
   const title = inert(`${report.title} has changed since its review ended. Review it under a new plan?`);
   if (!(await ui.confirm(title, lines.map(inert).join("\n"), { signal }))) return { ...report, declined: true };
   // A person's hint holds commands that give more budget.
-  return { ...(await runAsPerson(`--plan=${report.plan}`, "--new-plan")), hint: undefined };
+  return { ...(await runAsPerson({ plan: report.plan, newPlan: true })), hint: undefined };
 }

@@ -17,6 +17,6 @@ export function markProcess(): void {
 }
 
 /** A Pi that an agent started has no person to speak for, so it keeps the mark that it was given. */
-export function environmentOf(caller: Caller): NodeJS.ProcessEnv {
+export function environmentFor(caller: Caller): NodeJS.ProcessEnv {
   return { ...process.env, REVIEW_BUDGET_ROLE: inherited || (caller === "agent" ? "host-agent" : undefined) };
 }

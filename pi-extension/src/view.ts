@@ -1,7 +1,7 @@
 // What the model gets to read. Fields are picked by name, so a new one stays out until it is added.
 
 import { truncateHead } from "@earendil-works/pi-coding-agent";
-import type { Report } from "./harness.ts";
+import type { Filed, Report } from "./harness.ts";
 import { hintForModel } from "./hints.ts";
 import { leftOpenBy } from "./wording.ts";
 
@@ -9,7 +9,7 @@ import { leftOpenBy } from "./wording.ts";
 export interface Details {
   report: Report;
   /** The project's archive and ledger. */
-  filed?: Report;
+  filed?: Filed;
 }
 
 interface View {
@@ -41,7 +41,7 @@ function forModel(report: Report): View {
 }
 
 export function toolResult({ report, filed }: Details) {
-  const listed = (from: Report) => from.findings ?? forModel(from).fields;
+  const listed = ({ findings, ...failure }: Report | Filed) => findings ?? forModel(failure).fields;
   const view: View = filed ? { fields: { branch: listed(report), filed: listed(filed) } } : forModel(report);
   const { headline, fields } = view;
   const { content, truncated } = truncateHead((headline ? `${headline}\n` : "") + JSON.stringify(fields, null, 1));

@@ -5,8 +5,8 @@ import { test } from "node:test";
 import { createProject, tool } from "./pi.mjs";
 import { assertModelLearnedNoWayOut, crashes, NO, REJECTS_FIRST, review, statuses, YES } from "./scenarios.mjs";
 
-test("the model's work is rejected, corrected and approved", async (t) => {
-  const { converse, project, status } = await createProject(t, REJECTS_FIRST);
+test("installed with one command, it gets the model's work rejected, corrected and approved", async (t) => {
+  const { converse, project, status } = await createProject(t, REJECTS_FIRST, { withNpm: true });
   const fix = { write: { path: join(project, "total.py"), content: "total = 2\n" } };
   const { outputs, statusLines } = await converse([review, fix, review, tool("review_findings")]);
 

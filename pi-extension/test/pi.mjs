@@ -14,12 +14,13 @@ assert(EXTENSION_ARCHIVE && REVIEW_BUDGET_BIN, "set EXTENSION_ARCHIVE and REVIEW
 
 const PROMPT = "Get the change reviewed.";
 
-const TERMINAL = execFileSync("sh", ["-c", "command -v script"], { encoding: "utf8" }).trim();
+const programPath = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
+const TERMINAL = programPath("script");
 
 export const tool = (name, input = {}) => ({ tool: { name, input } });
 
-/** A repository with a change on a branch, whose reviewer plays `scenario`. */
-export async function createProject(t, scenario) {
+/** A repository with a change on a branch, whose reviewer plays `scenario`. Unpacking is quicker than npm. */
+export async function createProject(t, scenario, { withNpm = false } = {}) {
   let script = [];
   const model = await startMockModel(() => script.shift() ?? { text: "Done." });
   const { root, bin, project, env, remove } = createSandbox("pi", model.url);
@@ -27,8 +28,13 @@ export async function createProject(t, scenario) {
   const run = (program, ...args) => execFileSync(program, args, { cwd: project, env, encoding: "utf8", stdio: "pipe" });
 
   fs.symlinkSync(REVIEW_BUDGET_BIN, join(bin, "review-budget"));
-  execFileSync("tar", ["--extract", "--file", EXTENSION_ARCHIVE, "--directory", root]);
-  run("pi", "install", join(root, "package"));
+  if (withNpm) {
+    fs.symlinkSync(programPath("npm"), join(bin, "npm"));
+    run("pi", "install", `npm:pi-review-budget@file:${EXTENSION_ARCHIVE}`);
+  } else {
+    execFileSync("tar", ["--extract", "--file", EXTENSION_ARCHIVE, "--directory", root]);
+    run("pi", "install", join(root, "package"));
+  }
 
   fs.writeFileSync(join(root, "scenario.toml"), scenario);
   const command = JSON.stringify(["review-budget", "agent", join(root, "scenario.toml")]);

@@ -211,7 +211,7 @@ fn grows_linearly(bench: &Bench, factor: f64, [(few, small), (many, large)]: [(S
 /// `None` unless the extension is built.
 fn extension_load_ms(site: &Site, runs: usize) -> Option<f64> {
     let extension = Path::new(env!("CARGO_MANIFEST_DIR")).join("../pi-extension");
-    if !extension.join("generated").exists() {
+    if !extension.join("../sdk/dist").exists() {
         return None;
     }
     exits(&mut site.cli("run"), CLOSED_WITH_TBR);
