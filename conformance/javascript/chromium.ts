@@ -7,8 +7,9 @@ import { createServer } from "node:http";
 import { stripTypeScriptTypes } from "node:module";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { extname, join } from "node:path";
+import { dirname, extname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
 
 const PATIENCE_MS = 120_000;
 const TYPES: Record<string, string> = { "": "text/html", ".js": "text/javascript", ".wasm": "application/wasm" };
@@ -23,7 +24,7 @@ const PAGE = `<!doctype html><script type="module">
   }
 </script>`;
 
-const generated = join(import.meta.dirname, "generated");
+const generated = dirname(fileURLToPath(import.meta.resolve("@review-budget/sdk/component")));
 const files = new Map<string, string | Buffer>([
   ["/", PAGE],
   ["/suite.json", readFileSync(process.argv[2])],

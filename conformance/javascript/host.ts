@@ -1,6 +1,6 @@
 // Makes the suite's calls on a component that jco transpiled. It runs in Node and in browsers.
 
-import type { Root } from "./generated/policy.js";
+import type { Policy } from "@review-budget/sdk";
 
 export type Json = null | boolean | number | string | Json[] | { [name: string]: Json };
 
@@ -24,11 +24,11 @@ const kebab = (name: string) => name.replace(/[A-Z]/g, (letter) => `-${letter.to
 const utf8 = (text: string) => new TextEncoder().encode(text);
 
 export class Host {
-  readonly #policy: Root;
+  readonly #policy: Policy;
   /** The latest resource of each type. */
   readonly #resources = new Map<string, Exports>();
 
-  constructor(policy: Root) {
+  constructor(policy: Policy) {
     this.#policy = policy;
   }
 
@@ -48,7 +48,7 @@ export class Host {
   /** The answer in the suite's form, with long strings still whole. */
   call(name: string, args: Json[]): Json {
     const [scope, member, method] = name.split(".");
-    const exports = this.#policy[scope as keyof Root] as unknown as Exports;
+    const exports = this.#policy[scope as keyof Policy] as unknown as Exports;
     const values = args.map((arg) => this.#borrowed(arg) ?? fromJson(arg));
     try {
       if (method === undefined) return toJson(exports[camel(member)](...values));
@@ -104,7 +104,7 @@ export async function abridge(json: Json): Promise<Json> {
 }
 
 /** Throws at the first answer that differs. Fields come in the order of the WIT, so text compares. */
-export async function runSuite(cases: Case[], load: () => Promise<Root>): Promise<string> {
+export async function runSuite(cases: Case[], load: () => Promise<Policy>): Promise<string> {
   let count = 0;
   for (const { name, calls } of cases) {
     const host = new Host(await load());

@@ -1,16 +1,17 @@
 // Plays the scenarios, and writes their calls and the component's answers. Usage: node record.ts SUITE
 
 import { writeFile } from "node:fs/promises";
+import { loadPolicy } from "@review-budget/sdk";
 import { abridge, type Call, Host, type Json } from "./host.ts";
-import { load } from "./load.ts";
 import { scenarios } from "./scenarios.js";
+import { workspaceScenarios } from "./workspace-scenarios.js";
 
 const cases = [];
-const uncalled = new Set(new Host(await load()).callNames());
-for (const [name, play] of Object.entries(scenarios)) {
-  const host = new Host(await load());
+const uncalled = new Set(new Host(await loadPolicy()).callNames());
+for (const [name, play] of Object.entries({ ...scenarios, ...workspaceScenarios })) {
+  const host = new Host(await loadPolicy());
   const calls: Call[] = [];
-  play((call: string, ...args: Json[]) => {
+  await play((call: string, ...args: Json[]) => {
     const answer = host.call(call, args);
     uncalled.delete(call);
     calls.push(structuredClone({ call, args, answer }));

@@ -2,37 +2,35 @@
 // bless a wrong decision. Values are in the suite's JSON form.
 
 import assert from "node:assert/strict";
-
-const NOW = { "unix-ms": 1_800_000_000_000, "utc-offset-seconds": 3600 };
-const DONE = { tag: "done" };
-const RUN = {
-  tag: "run",
-  val: {
-    gates: [],
-    correction: { tag: "agent" },
-    succession: "never",
-    "own-commits": [],
-    done: false,
-    "commit-fixes": false,
-  },
-};
-const REVIEW_ONLY = { tag: "run", val: { ...RUN.val, correction: { tag: "author" } } };
-const CHECK = { tag: "check" };
-const COMMAND = { key: ["provider", "agent", "command"], value: { tag: "texts", val: ["agent"] } };
-const REVIEWER = { key: ["gate", "code-review", "reviewer"], value: { tag: "text", val: "agent" } };
-const SETTINGS = { configured: [COMMAND, REVIEWER], installed: [] };
-const CREDENTIAL = "a-made-up-credential";
-const NO_HISTORY = { witnesses: [], split: [] };
-const DEFECT = { severity: "High", title: "Total ignores refunds ≥ 1 €", file: "sum.py", line: 12 };
-
-const bytes = (utf8) => ({ utf8 });
-const request = (seed, caller = "person") => ({
-  settings: SETTINGS,
-  caller,
-  context: {},
-  seed: bytes(seed.padEnd(16, ".")),
-  environment: [["API_KEY", CREDENTIAL]],
-});
+import {
+  ADDED,
+  approves,
+  bytes,
+  CHECK,
+  COMMAND,
+  CREDENTIAL,
+  corrects,
+  crashes,
+  DEFECT,
+  DONE,
+  ending,
+  HOST_DIES,
+  inRepository,
+  load,
+  NO_HISTORY,
+  NOW,
+  play,
+  REPOSITORY,
+  REVIEW_ONLY,
+  REVIEWER,
+  RUN,
+  rejects,
+  request,
+  SETTINGS,
+  says,
+  session,
+  spent,
+} from "./stage.js";
 
 /** A prompt or a stop, in a tree whose files have this fingerprint. */
 const signal = (conversation, text, fingerprint) => ({
@@ -49,110 +47,7 @@ const stopping = (conversation, fingerprint) => ({
   tasks: [],
 });
 
-// An agent turns a job's token into an ending. `HOST_DIES` ends the session without one.
-const ending = (fields) => ({
-  class: "completed",
-  reason: "",
-  retry: false,
-  reply: "",
-  diagnostics: "",
-  usage: { turns: 1, "input-tokens": 5_000_000_000, "output-tokens": 20, "cost-usd": 0.1 },
-  "elapsed-ms": 1500,
-  "skipped-lines": 0,
-  ...fields,
-});
-const says = (verdict, block) => (token) =>
-  ending({
-    reply: `\`\`\`pidex-review-outcome-v1\n${JSON.stringify(block)}\n\`\`\`\n<!-- ROUTING\nverdict: ${verdict}\nattempt: ${token}\n-->`,
-  });
-const approves = says("APPROVED", { findings: [] });
-const rejects = says("REJECTED", { findings: [DEFECT] });
-const corrects = says("COMPLETE", { answers: [] });
-const crashes = () => ending({ class: "transient", reason: "exit code 1", retry: true, "exit-code": 1 });
-const HOST_DIES = () => undefined;
-
-/** Opens a plan on a stored history, and gives the answer of `seal`. */
-function load(call, { rows, ...provenance } = {}, id = "plan-007") {
-  call("lifecycle.plan.new", "project", id);
-  if (rows) call("lifecycle.plan.read", bytes(rows));
-  return call("lifecycle.plan.seal", { ...NO_HISTORY, ...provenance });
-}
-
-/** Runs one session of the plan. */
-function session(call, goal, asked, agents = [], replies = {}) {
-  assert.equal(call("lifecycle.plan.begin", goal, asked), null);
-  return drive((reply) => call("lifecycle.plan.next", reply, NOW), agents, replies);
-}
-
-/**
- * Each job is played by the next of `agents`, and the one that was started last ends first.
- * `replies` answers any other action, by its name.
- */
-function drive(next, agents, replies = {}) {
-  const seen = { stored: { rows: "" }, archived: [], jobs: [] };
-  const running = [];
-  for (let reply = DONE; ; ) {
-    const { append, forecast, action } = next(reply);
-    if (append) {
-      seen.stored = { rows: seen.stored.rows + append.rows, "pipeline-id": append["pipeline-id"], head: append.head };
-    }
-    seen.forecast ??= forecast;
-    reply = replies[action.tag]?.(action.val) ?? DONE;
-    if (action.tag === "prepare") seen.jobs.push(action.val);
-    if (action.tag === "start") running.push(action.val.token);
-    if (action.tag === "archive") seen.archived.push(...action.val);
-    if (action.tag === "wait" && action.val === undefined) {
-      const token = running.pop();
-      const ending = agents.shift()(token);
-      if (!ending) return seen;
-      reply = { tag: "ended", val: { token, ending } };
-    }
-    if (action.tag === "finish") {
-      assert.deepEqual(agents, [], JSON.stringify(action.val));
-      return { ...seen, ...action.val.val };
-    }
-  }
-}
-
-// A branch whose one commit adds two files, each of which fills most of a part.
-const ADDED = ["refunds.py", "totals.py"];
 const PART_SIZE = { key: ["gate", "code-review", "part_size"], value: { tag: "number", val: 1000 } };
-const WORKSPACE = {
-  root: "/shop",
-  versioned: true,
-  scope: { exclude: [], reserved: [], archive: [], byproducts: [] },
-  configuration: { paths: [], folder: "", digest: "settings", agreed: false },
-  ledger: "deferred-work.md",
-  exchange: "/exchange",
-  sandboxes: "/sandboxes",
-};
-const hunk = (id) => `@@ -0,0 +1,20 @@\n${`+print("a line of ${id}")\n`.repeat(20)}`;
-const REPOSITORY = {
-  audit: () => ({
-    tag: "audited",
-    val: { "project-unchanged": true, configuration: [{ path: "/settings", digest: "settings" }], tampered: [] },
-  }),
-  branches: () => ({ tag: "listed", val: { refs: ["refs/heads/main", "refs/heads/work"] } }),
-  resolve: (name) => ({ tag: "resolved", val: { commit: /main|base/.test(name) ? "base" : "tip" } }),
-  "merge-base": () => ({ tag: "located", val: "base" }),
-  snapshot: () => ({ tag: "captured", val: { tree: "tip", commit: "tip", withheld: [], merging: false } }),
-  compare: ({ before, after }) => ({
-    tag: "compared",
-    val: (before === after ? [] : ADDED).map((id) => ({ new: { path: bytes(id), mode: "regular", id, empty: false } })),
-  }),
-  diff: ({ pairs }) => ({ tag: "diffed", val: pairs.map((pair) => ({ tag: "hunks", val: bytes(hunk(pair.new)) })) }),
-  find: ({ commit, names }) => {
-    assert.deepEqual([commit, names.includes("REVIEW.md")], ["base", true]);
-    return { tag: "found", val: [{ path: bytes("REVIEW.md"), contents: bytes("Money is counted in cents.") }] };
-  },
-  log: () => ({ tag: "logged", val: ["Round each total down, on purpose"] }),
-  read: () => ({ tag: "unknown" }),
-};
-const inRepository = (seed, settings = {}, caller = "person") => ({
-  ...request(seed, caller),
-  settings: { ...SETTINGS, workspace: WORKSPACE, ...settings },
-  branch: "work",
-});
 const IN_PARTS = { configured: [COMMAND, REVIEWER, PART_SIZE] };
 
 /** That repository, in a host that keeps a log of rulings and has this text in `sum.py`. */
@@ -163,8 +58,6 @@ const ruled = (call, code) => ({
 });
 const consult = (call) => call("lifecycle.plan.consult", { resource: "ruling-log" });
 
-const spent = ({ status, gates: [gate] }) => [status, gate.reviews, gate.corrections];
-
 function transcript(call, format, chunks, code) {
   call("output.transcript.new", format, {}, false, [["API_KEY", CREDENTIAL]]);
   for (const chunk of chunks) call("output.transcript.feed", "stdout", bytes(chunk));
@@ -172,18 +65,18 @@ function transcript(call, format, chunks, code) {
 }
 
 export const scenarios = {
-  "a failure costs no round"(call) {
+  async "a failure costs no round"(call) {
     load(call);
-    const outcome = session(call, RUN, request("first"), [crashes, rejects, corrects, approves]);
+    const outcome = await session(call, RUN, request("first"), [crashes, rejects, corrects, approves]);
     assert.deepEqual(spent(outcome), ["approved", 2, 1]);
     assert.equal(call("lifecycle.plan.journal", 9).at(-1).kind, "gate-ended");
   },
 
-  "the third rejection closes the gate and archives its findings"(call) {
+  async "the third rejection closes the gate and archives its findings"(call) {
     load(call);
-    const outcome = session(call, RUN, request("first"), [rejects, corrects, rejects, corrects, rejects]);
+    const outcome = await session(call, RUN, request("first"), [rejects, corrects, rejects, corrects, rejects]);
     assert.deepEqual(spent(outcome), ["closed-with-tbr", 3, 2]);
-    assert.equal(session(call, RUN, request("second")).launched, 0);
+    assert.equal((await session(call, RUN, request("second"))).launched, 0);
     assert.deepEqual(call("lifecycle.plan.archived"), outcome.archived);
     const item = bytes(outcome.archived[0].text);
     const entry = call("documents.read-item", item, null);
@@ -196,34 +89,34 @@ export const scenarios = {
     assert.match(call("documents.index", [call("documents.index-line", item)]), /Total ignores refunds/);
   },
 
-  "only a person's yes resumes a hold, once"(call) {
+  async "only a person's yes resumes a hold, once"(call) {
     load(call);
-    const { hold } = session(call, RUN, request("first"), [crashes, crashes]);
+    const { hold } = await session(call, RUN, request("first"), [crashes, crashes]);
     const resume = (confirmed) => ({ tag: "resume", val: { "hold-id": hold.id, confirmed } });
-    assert.equal(session(call, { tag: "status" }, request("second", "host-agent")).hold.id, undefined);
-    assert.equal(session(call, resume(true), request("third", "host-agent")).code, "caller-refused");
-    assert.equal(session(call, resume(false), request("fourth")).code, "resume-unconfirmed");
-    assert.deepEqual(spent(session(call, resume(true), request("fifth"), [approves])), ["approved", 1, 0]);
-    assert.equal(session(call, resume(true), request("sixth")).code, "resume-invalid");
+    assert.equal((await session(call, { tag: "status" }, request("second", "host-agent"))).hold.id, undefined);
+    assert.equal((await session(call, resume(true), request("third", "host-agent"))).code, "caller-refused");
+    assert.equal((await session(call, resume(false), request("fourth"))).code, "resume-unconfirmed");
+    assert.deepEqual(spent(await session(call, resume(true), request("fifth"), [approves])), ["approved", 1, 0]);
+    assert.equal((await session(call, resume(true), request("sixth"))).code, "resume-invalid");
   },
 
-  "after a crash, an attempt is adopted only on evidence"(call) {
+  async "after a crash, an attempt is adopted only on evidence"(call) {
     load(call);
-    load(call, session(call, RUN, request("first"), [HOST_DIES]).stored);
+    load(call, (await session(call, RUN, request("first"), [HOST_DIES])).stored);
     assert.equal(
-      session(call, RUN, request("second"), [], { inspect: () => ({ tag: "unknown" }) }).code,
+      (await session(call, RUN, request("second"), [], { inspect: () => ({ tag: "unknown" }) })).code,
       "accepted-uncertain",
     );
-    const adopted = session(call, RUN, request("third"), [], {
+    const adopted = await session(call, RUN, request("third"), [], {
       inspect: (token) => ({ tag: "ended", val: { token, ending: approves(token) } }),
     });
     assert.deepEqual([...spent(adopted), adopted.launched], ["approved", 1, 0, 0]);
   },
 
-  "a large change is reviewed in parts, and each knows the rules and the intent"(call) {
+  async "a large change is reviewed in parts, and each knows the rules and the intent"(call) {
     load(call);
     const run = { tag: "run", val: { ...REVIEW_ONLY.val, task: "Add up the totals" } };
-    const outcome = session(call, run, inRepository("first", IN_PARTS), [rejects, approves], REPOSITORY);
+    const outcome = await session(call, run, inRepository("first", IN_PARTS), [rejects, approves], REPOSITORY);
     assert.deepEqual([...spent(outcome), outcome.launched], ["changes-requested", 1, 0, 2]);
     for (const [index, { part, prompt }] of outcome.jobs.entries()) {
       assert.deepEqual(part, { number: index + 1, count: 2 });
@@ -235,40 +128,40 @@ export const scenarios = {
     }
   },
 
-  "a dry run gives the forecast, and records and launches nothing"(call) {
+  async "a dry run gives the forecast, and records and launches nothing"(call) {
     load(call);
     const dryRun = { ...RUN, tag: "dry-run" };
-    const { forecast, stored, jobs } = session(call, dryRun, inRepository("first", IN_PARTS), [], REPOSITORY);
+    const { forecast, stored, jobs } = await session(call, dryRun, inRepository("first", IN_PARTS), [], REPOSITORY);
     assert.deepEqual([forecast.paths, forecast.gates[0].parts, stored.rows, jobs], [ADDED, 2, "", []]);
     assert.equal(call("lifecycle.plan.begin", RUN, inRepository("second")).refused.code, "out-of-order");
   },
 
-  "a person's dismissal overrules a gate, and holds in later plans while the code is the same"(call) {
+  async "a person's dismissal overrules a gate, and holds in later plans while the code is the same"(call) {
     const code = (total) => `${"\n".repeat(DEFECT.line - 2)}def total():\n    return ${total}\n`;
     const replies = ruled(call, code("gross"));
     const dismiss = { tag: "dismiss", val: { findings: ["F-1"], reason: "Refunds are booked apart" } };
     call("rulings.ruling-log.new");
     load(call);
     consult(call);
-    session(call, REVIEW_ONLY, inRepository("first"), [rejects], replies);
-    assert.equal(session(call, dismiss, inRepository("second", {}, "host-agent")).code, "caller-refused");
-    const overruled = session(call, dismiss, inRepository("third"), [], replies);
+    await session(call, REVIEW_ONLY, inRepository("first"), [rejects], replies);
+    assert.equal((await session(call, dismiss, inRepository("second", {}, "host-agent"))).code, "caller-refused");
+    const overruled = await session(call, dismiss, inRepository("third"), [], replies);
     assert.deepEqual([...spent(overruled), overruled.stored.rows], ["closed-with-tbr", 1, 0, ""]);
     assert.deepEqual([overruled.gates[0].overruled, overruled.passes, overruled.mergeable], [true, true, true]);
 
-    const later = (id, agent, replies) => {
+    const later = async (id, agent, replies) => {
       load(call, {}, id);
       consult(call);
-      return session(call, REVIEW_ONLY, inRepository(id), [agent], replies).findings[0].state;
+      return (await session(call, REVIEW_ONLY, inRepository(id), [agent], replies)).findings[0].state;
     };
     const graver = says("REJECTED", { findings: [{ ...DEFECT, severity: "Critical" }] });
-    assert.equal(later("plan-008", rejects, replies), "dismissed");
-    assert.equal(later("plan-009", graver, replies), "active");
-    assert.equal(later("plan-010", rejects, ruled(call, code("net"))), "active");
+    assert.equal(await later("plan-008", rejects, replies), "dismissed");
+    assert.equal(await later("plan-009", graver, replies), "active");
+    assert.equal(await later("plan-010", rejects, ruled(call, code("net"))), "active");
 
     const [{ id }] = call("rulings.ruling-log.dismissals");
     replies.rule(call("rulings.ruling-log.take-back", [id], "person", NOW));
-    assert.equal(later("plan-011", rejects, replies), "active");
+    assert.equal(await later("plan-011", rejects, replies), "active");
   },
 
   "only a person resolves an item, and a log that cannot be read is refused whole"(call) {
@@ -284,7 +177,7 @@ export const scenarios = {
     assert.equal(call("rulings.ruling-log.take-back", ["D-1"], "person", NOW).refused.code, "not-found");
   },
 
-  "an undo reopens what was fixed, and gives no round back"(call) {
+  async "an undo reopens what was fixed, and gives no round back"(call) {
     let disk = "tip";
     const version = (id) => ({ path: bytes(DEFECT.file), mode: "regular", id, empty: false });
     const replies = {
@@ -305,18 +198,18 @@ export const scenarios = {
     };
     const undo = { tag: "undo", val: {} };
     load(call);
-    const run = session(call, RUN, inRepository("first"), [rejects, edits, approves], replies);
+    const run = await session(call, RUN, inRepository("first"), [rejects, edits, approves], replies);
     assert.deepEqual([run.edits[0].uncommitted, run.findings[0].state], [[DEFECT.file], "fixed"]);
     disk = "edited since";
-    assert.equal(session(call, undo, inRepository("second"), [], replies).code, "edits-conflict");
+    assert.equal((await session(call, undo, inRepository("second"), [], replies)).code, "edits-conflict");
     disk = "corrected";
-    const undone = session(call, undo, inRepository("third"), [], replies);
+    const undone = await session(call, undo, inRepository("third"), [], replies);
     assert.deepEqual([disk, undone.findings[0].state, ...spent(undone)], ["tip", "active", "stale", 2, 1]);
-    const redone = session(call, { tag: "redo" }, inRepository("fourth"), [], replies);
+    const redone = await session(call, { tag: "redo" }, inRepository("fourth"), [], replies);
     assert.deepEqual([disk, redone.findings[0].state], ["corrected", "fixed"]);
   },
 
-  "a selection has a plan of its own, which only a person opens and which is never mergeable"(call) {
+  async "a selection has a plan of its own, which only a person opens and which is never mergeable"(call) {
     const selection = { work: { tag: "branch" }, paths: [ADDED[0]] };
     const asked = (seed, caller) => inRepository(seed, { selection }, caller);
     const works = [
@@ -328,25 +221,25 @@ export const scenarios = {
     const ids = works.map((work) => call("naming.selection-plan", "work", { ...selection, work }));
     assert.equal(new Set(ids).size, works.length);
     load(call, {}, call("naming.branch-plan", "work"));
-    assert.equal(session(call, RUN, asked("first"), [], REPOSITORY).code, "already-recorded");
+    assert.equal((await session(call, RUN, asked("first"), [], REPOSITORY)).code, "already-recorded");
     load(call, {}, ids[0]);
-    assert.equal(session(call, RUN, asked("second", "host-agent"), [], REPOSITORY).code, "caller-refused");
-    const { forecast } = session(call, RUN, asked("third"), [approves], REPOSITORY);
+    assert.equal((await session(call, RUN, asked("second", "host-agent"), [], REPOSITORY)).code, "caller-refused");
+    const { forecast } = await session(call, RUN, asked("third"), [approves], REPOSITORY);
     assert.deepEqual(forecast.paths, selection.paths);
-    const { status, passes, mergeable } = session(call, CHECK, inRepository("fourth"), [], REPOSITORY);
+    const { status, passes, mergeable } = await session(call, CHECK, inRepository("fourth"), [], REPOSITORY);
     assert.deepEqual([status, passes, mergeable], ["approved", true, false]);
   },
 
-  "an exec task is retried once, and has no rows"(call) {
+  async "an exec task is retried once, and has no rows"(call) {
     call("exec.exec-task.new", { task: "Add up the totals", provider: "agent", limits: {} }, request("first"));
     const agents = [crashes, () => ending({ reply: "42" })];
-    const { reply, launched, stored } = drive((reply) => call("exec.exec-task.next", reply, NOW), agents);
+    const { reply, launched, stored } = await play((reply) => call("exec.exec-task.next", reply, NOW), agents);
     assert.deepEqual([reply, launched, stored.rows], ["42", 2, ""]);
   },
 
-  "a damaged history fails closed"(call) {
+  async "a damaged history fails closed"(call) {
     load(call);
-    const { stored } = session(call, { tag: "open" }, request("first"));
+    const { stored } = await session(call, { tag: "open" }, request("first"));
     assert.equal(load(call, { ...stored, rows: stored.rows.replace("2027", "2026") }).refused.code, "history-invalid");
     assert.equal(load(call, { ...stored, rows: `${stored.rows}{"torn` }).refused.code, "history-torn");
     assert.equal(call("lifecycle.plan.intact-length"), Buffer.byteLength(stored.rows));
@@ -388,7 +281,7 @@ export const scenarios = {
     assert.equal(transcript(call, "no-such-format", [], 0).class, "configuration");
   },
 
-  "a stop is reviewed once, and a rejection sends the agent back"(call) {
+  async "a stop is reviewed once, and a rejection sends the agent back"(call) {
     const prompted = call("stops.on-prompt", signal("a", "Add up the totals in €.", "clean"), bytes(""));
     assert.equal(call("stops.before-stop", stopping("a", "clean"), prompted).decision.tag, "nothing");
     const stop = stopping("a", "edited");
@@ -399,9 +292,12 @@ export const scenarios = {
     call("lifecycle.plan.new", "project", call("naming.branch-plan", "work"));
     call("lifecycle.plan.seal", NO_HISTORY);
     const asked = { ...request("first", "host-agent"), branch: "work" };
-    const { stored, archived, jobs, forecast, ...outcome } = session(call, { tag: "run", val: review.run }, asked, [
-      rejects,
-    ]);
+    const { stored, archived, jobs, forecast, ...outcome } = await session(
+      call,
+      { tag: "run", val: review.run },
+      asked,
+      [rejects],
+    );
     const { response, memory: sentBack } = call("stops.after-stop", stop, outcome, reviewing);
     assert.equal(response.tag, "send-back");
     assert.equal(call("stops.before-stop", stop, sentBack).decision.tag, "nothing");
@@ -417,7 +313,7 @@ export const scenarios = {
     assert.equal(call("stops.before-stop", stop, call("stops.on-close", "a", waiting)).decision.tag, "review");
   },
 
-  "a reply is parsed as it was written, and stored masked"(call) {
+  async "a reply is parsed as it was written, and stored masked"(call) {
     const ended = transcript(call, "text", [`the key is ${CREDENTIAL}`], 0);
     assert.doesNotMatch(ended.reply, /made-up/);
     assert.deepEqual(ended.unmasked, { reply: `the key is ${CREDENTIAL}`, secrets: [CREDENTIAL] });
@@ -426,7 +322,7 @@ export const scenarios = {
     assert.doesNotMatch(call("output.mask-code", `key = "ghp_${"a1".repeat(18)}"`), /a1a1/);
     load(call);
     const tells = says("REJECTED", { findings: [{ ...DEFECT, title: `Logs ${CREDENTIAL}` }] });
-    const { stored, findings } = session(call, REVIEW_ONLY, request("first"), [
+    const { stored, findings } = await session(call, REVIEW_ONLY, request("first"), [
       (token) => transcript(call, "text", [tells(token).reply], 0),
     ]);
     assert.match(findings[0].title, /^Logs /);
@@ -454,9 +350,9 @@ export const scenarios = {
     assert.equal(call("naming.remote-name", "git@example.org:team/shop.git"), "example.org/team/shop");
   },
 
-  "one stream is the authority"(call) {
+  async "one stream is the authority"(call) {
     load(call);
-    const { stored } = session(call, { tag: "open" }, request("first"));
+    const { stored } = await session(call, { tag: "open" }, request("first"));
     call("pidex.survey.new");
     call("pidex.survey.read", bytes(stored.rows));
     assert.deepEqual(call("pidex.survey.finish").opening, { plan: "plan-007", project: "project" });
