@@ -7,8 +7,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { createBareSandbox } from "../tests/clients/sandbox.mjs";
 
-/** A branch with a commit and an untracked file. The agent keeps its prompts, and `corrects` is its correction. */
-function createBranch(t, corrects = "true") {
+/** A branch with a commit and an untracked file. The agent keeps its prompts, and the options are shell commands. */
+function createBranch(t, { corrects = "true", rewords = "cat" } = {}) {
   const { root, project, env, remove } = createBareSandbox();
   t.after(remove);
   const run = (program, ...args) => execFileSync(program, args, { cwd: project, env, encoding: "utf8", stdio: "pipe" });
@@ -16,7 +16,7 @@ function createBranch(t, corrects = "true") {
   sh(`git init; echo 'total = 0' >sum.py; echo 'moved = 1' >old.py; echo '*.log' >.gitignore
     git add .; git commit -m Start; git switch --create totals
     echo 'total = gross' >sum.py; git commit -am Total; echo 'rate = 0.2' >größe.py`);
-  const agent = `case $REVIEW_BUDGET_STEP in correction*) ${corrects};; esac; tee -a ../$REVIEW_BUDGET_STEP | "$0"`;
+  const agent = `case $REVIEW_BUDGET_STEP in correction*) ${corrects};; esac; tee -a ../$REVIEW_BUDGET_STEP | "$0" | ${rewords}`;
   const command = [join(root, "state"), "sh", "-c", agent, join(import.meta.dirname, "agent.sh")];
   return {
     sh,
@@ -49,7 +49,7 @@ test("the reviewer is shown the change, which is mergeable until the next edit",
 });
 
 test("a correction is reviewed, and is mergeable once it is committed", (t) => {
-  const { sh, review, promptOf } = createBranch(t, "echo 'total = gross - refunds' >sum.py");
+  const { sh, review, promptOf } = createBranch(t, { corrects: "echo 'total = gross - refunds' >sum.py" });
   sh("git add .; git commit -m Rate");
   assert.match(review(), /\napproved\nnot mergeable\n$/);
   assert.match(promptOf("review1"), /\+total = gross - refunds/);
@@ -64,4 +64,11 @@ test("a large change is reviewed in parts", (t) => {
   );
   assert.match(review(), /\nmergeable\n$/);
   for (const name of "ab") assert(promptOf("initial").includes(`line of ${name} 3999`), name);
+});
+
+test("a review that is still owed goes to the ledger, which is no part of the change", (t) => {
+  const rewords = "sed 's/^verdict: APPROVED/&\\nfollowup_review_recommended: true/'";
+  const { sh, review } = createBranch(t, { rewords });
+  assert.match(review(), /\napproved\nmergeable\n$/);
+  assert.match(sh("cat deferred-work.md"), /DW-1/);
 });
