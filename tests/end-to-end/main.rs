@@ -17,6 +17,7 @@ mod git_work;
 mod hook;
 mod layers;
 mod losses;
+mod mcp;
 mod modes;
 mod parts;
 mod pidex;

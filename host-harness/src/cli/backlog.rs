@@ -55,7 +55,7 @@ impl Filter {
 }
 
 /// The gravest comes first.
-fn rank(severity: Option<Severity>) -> u8 {
+pub fn rank(severity: Option<Severity>) -> u8 {
     severity.map_or(u8::MAX, |severity| severity as u8)
 }
 

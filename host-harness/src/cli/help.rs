@@ -11,7 +11,7 @@ const GROUPS: [(&str, &[&str]); 3] = [
         "Daily commands",
         &[
             "init", "run", "status", "findings", "dismiss", "diff", "undo", "fix", "resume", "log", "report", "hook",
-            "doctor", "demo",
+            "mcp", "doctor", "demo",
         ],
     ),
     ("Orchestrator commands", &["open", "dispatch", "exec", "classify", "agent"]),

@@ -15,6 +15,7 @@ mod hook;
 mod init;
 mod install;
 mod listing;
+mod mcp;
 mod next_steps;
 mod operate;
 mod plans;
@@ -109,6 +110,7 @@ fn perform(global: &Global, command: Command) -> Done {
         Command::Hook { action: None } => Ok(hook::answer(global)),
         Command::Hook { action: Some(HookAction::Install(place)) } => install::add(global, &place),
         Command::Hook { action: Some(HookAction::Uninstall(place)) } => install::remove(global, &place),
+        Command::Mcp => Ok(mcp::serve(global)),
         Command::Open { plan, context, opening } => plans::open(global, &plan, context, opening),
         Command::Dispatch(dispatch) => plans::dispatch(global, dispatch),
         Command::Exec(exec) => plans::exec(global, exec),

@@ -1,6 +1,6 @@
 //! What to do next, as commands that lead back to this project and plan.
 
-use review_budget::wit::{Caller, Finding, FindingState, Hold, HoldKind, Outcome, Status, Step};
+use review_budget::wit::{Caller, Finding, FindingState, Hold, HoldKind, Outcome, Status};
 use review_budget::{Harness, Word};
 
 use crate::global::Global;
@@ -73,7 +73,7 @@ impl NextSteps<'_> {
                 format!("Make a change, or name where yours starts with {}.", self.on_plan("run --base REF"))
             }
             // A step that is asked for again gets its old answer, whatever has happened since.
-            (Status::ChangesRequested, _) if !self.is_correction_due() => {
+            (Status::ChangesRequested, _) if outcome.correction_due().is_none() => {
                 format!("That review is past; {} shows where the plan stands now.", self.on_plan("status"))
             }
             (Status::ChangesRequested, _) if self.is_staged() => {
@@ -91,10 +91,6 @@ impl NextSteps<'_> {
             (Status::Open, _) => format!("{} goes on from here.", self.on_plan("run")),
         };
         vec![step]
-    }
-
-    fn is_correction_due(&self) -> bool {
-        self.outcome.gates.iter().any(|gate| matches!(gate.next, Some(Step::Correction1 | Step::Correction2)))
     }
 
     fn is_staged(&self) -> bool {

@@ -25,9 +25,13 @@ const LEADS_TO_BUDGET: [ErrorCode; 7] = [
     ErrorCode::ResumeUnconfirmed,
 ];
 pub const MERGE_UNFINISHED: &str = "REVIEW_MERGE_UNFINISHED";
+pub const DISPATCH_DENIED: &str = "REVIEW_DISPATCH_DENIED";
+pub const NO_BRANCH: &str = "REVIEW_PLAN_REQUIRED";
+pub const NOT_A_REPOSITORY: &str = "REVIEW_NOT_A_REPOSITORY";
+pub const PLAN_BUSY: &str = "REVIEW_BUSY";
 const INSTALL_GIT: &str = "install git 2.37 or later";
 const WHAT_THERE_IS: &str = "`review-budget status`, `findings` and `dismiss --list` show what there is; for a selection's plan, add its --staged, --range or --path";
-const FOR_AGENTS: &str = "stop here and tell the person; they can see what to do in their own terminal";
+pub const FOR_AGENTS: &str = "stop here and tell the person; they can see what to do in their own terminal";
 
 pub struct Problem {
     pub exit: u8,
@@ -81,7 +85,7 @@ impl Problem {
             }
             Error::NotRepository(_) => (
                 USAGE,
-                "REVIEW_NOT_A_REPOSITORY",
+                NOT_A_REPOSITORY,
                 "go to your repository or pass -C DIR; commands other than `run` work outside git with --plan",
             ),
             Error::NoCommits => (
@@ -89,7 +93,7 @@ impl Problem {
                 "REVIEW_NO_COMMITS",
                 "make a first commit, even an empty one: `git commit --allow-empty -m Start`",
             ),
-            Error::NoBranch => (USAGE, "REVIEW_PLAN_REQUIRED", "check out a branch, or name a plan with --plan"),
+            Error::NoBranch => (USAGE, NO_BRANCH, "check out a branch, or name a plan with --plan"),
             Error::OldGit(_) => (USAGE, "REVIEW_GIT_FAILED", INSTALL_GIT),
             Error::ForeignLink(_) => (
                 USAGE,
@@ -108,7 +112,7 @@ impl Problem {
             ),
             Error::Busy(_) => (
                 BUSY,
-                "REVIEW_BUSY",
+                PLAN_BUSY,
                 "wait for it and run the same command again; `review-budget log --follow` shows its progress",
             ),
             Error::LockUncertain(lock) => {
@@ -137,19 +141,26 @@ impl Problem {
         json!({"code": self.code, "message": self.message, "hint": self.hint})
     }
 
-    /// Returns the exit code.
-    pub fn print(&self, as_json: bool) -> u8 {
-        let status = match self.exit {
+    pub fn json(&self) -> Value {
+        json!({"status": self.status(), "code": self.code, "message": self.message, "hint": self.hint})
+    }
+
+    fn status(&self) -> &'static str {
+        match self.exit {
             BUSY => "BUSY",
             ABORTED => "ABORTED",
             _ => "ERROR",
-        };
+        }
+    }
+
+    /// Returns the exit code.
+    pub fn print(&self, as_json: bool) -> u8 {
         if as_json {
-            terminal::json(&json!({"status": status, "code": self.code, "message": self.message, "hint": self.hint}));
+            terminal::json(&self.json());
         } else {
             terminal::err(format!(
                 "{} {}",
-                style(format!("{}:", status.to_lowercase())).for_stderr().red().bold(),
+                style(format!("{}:", self.status().to_lowercase())).for_stderr().red().bold(),
                 escape(&self.message)
             ));
             terminal::err(format!("{} {}", style("hint:").for_stderr().cyan().bold(), escape(&self.hint)));
@@ -271,7 +282,7 @@ fn refusal(code: ErrorCode) -> (u8, &'static str, &'static str) {
             "two streams have no one order, so they are never merged; other gates work, and `review-budget run --new-plan` opens a successor",
         ),
         ErrorCode::DispatchDenied => {
-            (FAILED, "REVIEW_DISPATCH_DENIED", "`review-budget status` with the same --plan shows what comes next")
+            (FAILED, DISPATCH_DENIED, "`review-budget status` with the same --plan shows what comes next")
         }
         ErrorCode::EnteredUncertain => (FAILED, "SPAWN_ENTERED_UNCERTAIN", RECOVER),
         ErrorCode::AcceptedUncertain => (FAILED, "REVIEW_PHYSICAL_ACCEPTED_UNCERTAIN", RECOVER),

@@ -14,6 +14,7 @@ pub struct Display {
     /// `None` without a terminal.
     live: Option<MultiProgress>,
     spinners: Vec<(String, ProgressBar)>,
+    write: Box<dyn Fn(&str)>,
 }
 
 fn styled() -> Style {
@@ -23,7 +24,16 @@ fn styled() -> Style {
 impl Display {
     pub fn new() -> Self {
         let is_live = Term::stderr().is_term() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self { live: is_live.then(MultiProgress::new), spinners: Vec::new() }
+        Self {
+            live: is_live.then(MultiProgress::new),
+            spinners: Vec::new(),
+            write: Box::new(|line| terminal::err(line)),
+        }
+    }
+
+    /// With plain lines, which go elsewhere than to standard error.
+    pub fn sent_to(write: impl Fn(&str) + 'static) -> Self {
+        Self { live: None, spinners: Vec::new(), write: Box::new(write) }
     }
 
     pub fn show(&mut self, progress: Progress) {
@@ -54,8 +64,8 @@ impl Display {
 
     fn line(&self, line: &str) {
         match &self.live {
-            Some(live) => live.suspend(|| terminal::err(line)),
-            None => terminal::err(line),
+            Some(live) => live.suspend(|| (self.write)(line)),
+            None => (self.write)(line),
         }
     }
 

@@ -126,19 +126,19 @@ fn gate(gate: &GateReport) {
     }
 }
 
+/// Sorts what blocks before what is left open and advice, and the gravest of each first.
+pub fn urgency(finding: &Finding) -> (usize, u8) {
+    let open = [FindingState::Active, FindingState::Archived, FindingState::Advice];
+    (open.iter().position(|state| *state == finding.state).unwrap_or(open.len()), finding.severity as u8)
+}
+
 fn findings(all: &[Finding]) {
     if all.is_empty() {
         return;
     }
     let id_width = all.iter().map(|finding| name_of(finding, all).len()).max().unwrap_or_default().max(4);
     let mut ordered: Vec<_> = all.iter().collect();
-    let rank = |state| {
-        [FindingState::Active, FindingState::Archived, FindingState::Advice]
-            .iter()
-            .position(|open| *open == state)
-            .unwrap_or(3)
-    };
-    ordered.sort_by_key(|finding| (rank(finding.state), finding.severity as u8));
+    ordered.sort_by_key(|finding| urgency(finding));
     out(format!("\n{}", style("Findings").bold()));
     for finding in ordered.iter().take(FINDINGS_SHOWN) {
         let place = terminal::place(finding.file.as_ref(), finding.line)

@@ -86,7 +86,12 @@ impl Dispatch {
 impl Finding {
     /// It blocks, is advice, or was left for later.
     pub fn is_open(&self) -> bool {
-        matches!(self.state, FindingState::Active | FindingState::Advice | FindingState::Archived)
+        self.awaits_answer() || self.state == FindingState::Archived
+    }
+
+    /// The next correction gets it.
+    pub fn awaits_answer(&self) -> bool {
+        matches!(self.state, FindingState::Active | FindingState::Advice)
     }
 
     /// By its id, with or without its gate, or by its archive item's.
@@ -97,6 +102,12 @@ impl Finding {
 }
 
 impl Outcome {
+    /// The gate whose next step is a correction.
+    pub fn correction_due(&self) -> Option<Gate> {
+        let is_due = |gate: &&GateReport| matches!(gate.next, Some(Step::Correction1 | Step::Correction2));
+        self.gates.iter().find(is_due).map(|gate| gate.gate)
+    }
+
     /// Every gate that was asked for approved or is overruled. The check may still fail: see `passes`.
     pub fn is_cleared(&self) -> bool {
         self.status == Status::Approved || self.is_overruled()

@@ -105,6 +105,11 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<HookAction>,
     },
+    /// Let any agent ask for reviews, as an MCP server on standard input and output
+    ///
+    /// Add it with `claude mcp add review-budget -- review-budget mcp`, or the same with `codex`. A review takes
+    /// minutes, so the client must let a tool run for that long: in Codex, set `tool_timeout_sec`.
+    Mcp,
     /// Open a plan, for an orchestrator
     Open {
         /// A number, or a name
