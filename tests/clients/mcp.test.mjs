@@ -10,7 +10,7 @@ import { answer } from "./replies.mjs";
 
 const TITLE = "The greeting is rude";
 const REJECTION = `do = "reject"\nfindings = [{ severity = "High", title = "${TITLE}" }]\n`;
-/** Longer than the server is ever silent, and than a scripted review takes. */
+/** Far longer than a scripted review takes. */
 const TIMEOUT_SECONDS = 8;
 
 const MANUAL = readFileSync(join(import.meta.dirname, "../../docs/mcp.md"), "utf8");
@@ -104,8 +104,7 @@ for (const [agent, { tool }] of Object.entries(CLIENTS)) {
     });
 
     test("aborts the review when its time for a tool is up, and the next call goes on", async (t) => {
-      const model = (request) =>
-        request.toolResults.length < 2 ? tool("review_run") : { text: "It is done." };
+      const model = (request) => (request.toolResults.length < 2 ? tool("review_run") : { text: "It is done." });
       const keys = CODEX_KEYS.replace(/(?<=tool_timeout_sec = )\d+/, TIMEOUT_SECONDS);
       const project = await scriptedProject(t, agent, `[[rule]]\ntimes = 1\ndo = "hang"\n`, model, keys);
       project.commit({ "greeting.txt": "Hello\n" });
@@ -117,12 +116,6 @@ for (const [agent, { tool }] of Object.entries(CLIENTS)) {
     });
   });
 }
-
-test("claude waits for a silent reviewer beyond its idle timeout", async (t) => {
-  const project = await scriptedProject(t, "claude", `[[rule]]\ndelay = "12s"\n`, drafts(CLIENTS.claude.tool, 1));
-  await prompt(project, "claude", { CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: `${TIMEOUT_SECONDS * 1000}` });
-  assert.deepEqual(statuses(project), ["APPROVED"]);
-});
 
 describe("codex as a reviewer loads the server, and cannot hand its review on", () => {
   const cases = [

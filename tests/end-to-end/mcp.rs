@@ -1,6 +1,6 @@
 //! The MCP server, spoken to in JSON-RPC. `tests/clients` has it under the real CLIs.
 
-mod client;
+pub mod client;
 
 use rustix::process::Signal;
 use serde_json::json;

@@ -11,6 +11,7 @@ use std::thread;
 
 use super::server::{ENCODED_PASSWORD, PASSWORD, Server, program, succeed};
 use super::{Backend, FAILS_ONCE_AT_REVIEW1, Files, INITIAL, release, start_review, waiting_reviewer};
+use crate::mcp::client::Client;
 use crate::support::{ALWAYS_REJECTS, APPROVE, Project, REJECTS_ONCE, Ran, contents, files_in, json_lines, wait_until};
 
 /// One repository, spelled three ways. Nothing is ever fetched from it.
@@ -507,4 +508,14 @@ fn a_plan_of_pidexs_is_taken_over_before_it_moves() {
     project.run("store move").expect(0, "OK");
     assert_eq!(Files.count(&project, "pipeline_started"), 2, "PIDEX refuses a plan with two openings");
     assert_eq!(project.run(INITIAL).expect(0, "APPROVED").text("/pipeline_id"), "old");
+}
+
+/// The store has an asynchronous runtime of its own, which must not meet the server's.
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_mcp_server_spends_the_shared_budget() {
+    let server = Server::ready();
+    let project = server.attach(Project::new(ALWAYS_REJECTS));
+    Client::of(&project).review("CHANGES_REQUESTED");
+    assert!(server.stream(&project).contains("A scripted defect"));
 }
