@@ -1,0 +1,1 @@
+export const COMPONENT_SHA256: string;
