@@ -21,6 +21,8 @@ const READ = {
   pi: (path) => call("read", { path }),
   gemini: (path) => call("read_file", { file_path: path }),
   opencode: (path) => call("read", { filePath: path }),
+  copilot: (path) => call("view", { path }),
+  qwen: (path) => call("read_file", { file_path: path }),
 };
 
 const isCorrection = ({ text }) => text.includes('{"answers":');
@@ -129,6 +131,16 @@ for (const agent of AGENTS) {
 
       const efforts = project.requests.map(({ effort }) => effort);
       assert.deepEqual(efforts, agent === "gemini" ? [] : ["low"]);
+    });
+
+    test("is found by doctor in the version that was tested, and chosen by init", async (t) => {
+      const project = await changedProject(t, agent, () => assert.fail("the model was asked"));
+
+      const { programs } = await project.expect("OK", "doctor");
+      const { reviewer } = await project.expect("OK", "init");
+
+      const { version, tested, too_old } = programs.find(({ name }) => name === agent);
+      assert.deepEqual([version, too_old, reviewer], [tested, false, agent]);
     });
 
     test("holds after one launch when its key is refused", async (t) => {

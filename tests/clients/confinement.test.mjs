@@ -58,8 +58,8 @@ for (const agent of AGENTS) {
         assert(!isPromptChanged(scene), "the prompt was changed");
         assert(!isAnythingAttached(scene), "a file was attached");
         assert(!JSON.stringify(scene.launches).includes(LOGIN_KEY), "a key was on the command line");
-        // The mock logs no request for the read that it puts before a write of claude's.
-        if (agent !== "claude" || role === "reviewer") assert(!isMiscounted(scene), scene.report);
+        // The mock logs no request for the read that it puts before a write of these two.
+        if (!["claude", "qwen"].includes(agent) || role === "reviewer") assert(!isMiscounted(scene), scene.report);
       });
 
       // A shell corrector has no guard that a corrector lacks, and each run costs seconds.

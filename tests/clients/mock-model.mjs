@@ -1,11 +1,12 @@
 // A scripted model on the loopback interface, for driving real agent CLIs.
-// It speaks Anthropic's Messages API, OpenAI's Responses API and the Gemini API; a test sees none of them.
+// It speaks Anthropic's Messages API, OpenAI's two APIs and the Gemini API; a test sees none of them.
 //
 //   const model = await startMockModel(({ toolResults }) =>
 //     toolResults.length === 0 ? { write: { path, content: "fixed\n" } } : { text: "Done." });
 
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { isAbsolute } from "node:path";
 import { json } from "node:stream/consumers";
@@ -18,7 +19,7 @@ import { json } from "node:stream/consumers";
  * @property {object} headers
  * @property {string[]} tools The names of the tools on offer.
  * @property {{name: string, output: string, isError: boolean}[]} toolResults Oldest first.
- *   The Responses API has no error flag, so there `isError` is always false.
+ *   OpenAI's APIs have no error flag, so there `isError` is always false.
  *
  * @typedef {{text: string}
  *   | {write: {path: string, content: string}}
@@ -116,7 +117,15 @@ function planWrite({ path, content }, tools) {
     const patch = ["*** Begin Patch", `*** Add File: ${path}`, ...lines, "*** End Patch"];
     return { write: { name: "apply_patch", input: patch.join("\n") } };
   }
-  if (offers("write_file", "read_file")) return { write: { name: "write_file", input: { file_path: path, content } } };
+  if (offers("write_file", "read_file")) {
+    // Qwen Code, which has `edit` where Gemini CLI has `replace`, wants a read first too.
+    const read = offers("edit") ? { name: "read_file", input: { file_path: path } } : undefined;
+    return { read, write: { name: "write_file", input: { file_path: path, content } } };
+  }
+  // Copilot cannot overwrite a file, only edit it.
+  if (offers("view")) {
+    return { write: { name: "edit", input: { path, old_str: readFileSync(path, "utf8"), new_str: content } } };
+  }
   // opencode and Pi share the names of their file tools, but only opencode has `glob`.
   if (offers("glob")) return { write: { name: "write", input: { filePath: path, content } } };
   if (offers("write", "read")) return { write: { name: "write", input: { path, content } } };
@@ -211,6 +220,47 @@ function outputItem(text, call) {
     : { type: "function_call", call_id: id, name, namespace, arguments: JSON.stringify(input) };
 }
 
+const chat = {
+  path: /^\/v1\/chat\/completions$/,
+
+  read({ model, messages, reasoning_effort, reasoning, tools = [] }) {
+    const said = messages.filter(({ role }) => role !== "assistant" && role !== "tool");
+    const calls = messages.flatMap(({ tool_calls }) => tool_calls ?? []);
+    return {
+      model,
+      effort: reasoning_effort ?? reasoning?.effort,
+      text: said.map(({ content }) => textOf(content)).join("\n"),
+      tools: tools.map((tool) => tool[tool.type].name),
+      toolResults: messages
+        .filter(({ role }) => role === "tool")
+        .map((result) => ({
+          id: result.tool_call_id,
+          name: calls.find(({ id }) => id === result.tool_call_id)?.function?.name,
+          output: textOf(result.content),
+          isError: false,
+        })),
+    };
+  },
+
+  send(res, { model, stream }, { text, call }) {
+    const called = call && { name: call.name, arguments: JSON.stringify(call.input) };
+    const calls = call && [{ index: 0, id: call.id, type: "function", function: called }];
+    const message = { role: "assistant", content: text ?? null, tool_calls: calls };
+    const choice = { index: 0, [stream ? "delta" : "message"]: message, finish_reason: call ? "tool_calls" : "stop" };
+    const usage = {
+      prompt_tokens: USAGE.input_tokens,
+      completion_tokens: USAGE.output_tokens,
+      completion_tokens_details: { reasoning_tokens: THINKING_TOKENS },
+      total_tokens: TOTAL_TOKENS,
+    };
+    const object = stream ? "chat.completion.chunk" : "chat.completion";
+    const response = { id: newId("chat"), object, created: 0, model, choices: [choice], usage };
+    if (!stream) return sendJson(res, 200, response);
+    res.writeHead(200, { "content-type": "text/event-stream" });
+    res.end(`data: ${JSON.stringify(response)}\n\ndata: [DONE]\n\n`);
+  },
+};
+
 const gemini = {
   path: /^\/v1beta\/models\/[^:]+:(streamG|g)enerateContent$/,
 
@@ -236,7 +286,7 @@ const gemini = {
     const part = call ? { functionCall: { id: call.id, name: call.name, args: call.input } } : { text };
     const response = {
       candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
-      // Unlike the other two, this API leaves thinking out of the output.
+      // Unlike the others, this API leaves thinking out of the output.
       usageMetadata: {
         promptTokenCount: USAGE.input_tokens,
         candidatesTokenCount: USAGE.output_tokens - THINKING_TOKENS,
@@ -250,7 +300,7 @@ const gemini = {
   },
 };
 
-const APIS = [anthropic, openai, gemini];
+const APIS = [anthropic, openai, chat, gemini];
 
 /** What each reply costs. The output includes `THINKING_TOKENS`. */
 export const USAGE = { input_tokens: 100, output_tokens: 20 };

@@ -10,7 +10,7 @@ import * as fs from "node:fs";
 import { networkInterfaces, tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 
-const KEY = "made-up-key-for-the-mock-model";
+export const KEY = "made-up-key-for-the-mock-model";
 
 // Linked one by one, because a system folder on the PATH could hold other agent CLIs.
 const REQUIRED_PROGRAMS = ["git", "sh", "env"];
@@ -93,6 +93,29 @@ const SETUPS = {
       ".npmrc": "offline=true\n",
     },
   }),
+
+  copilot: (url) => ({
+    env: {
+      COPILOT_OFFLINE: "true",
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_PROVIDER_API_KEY: KEY,
+      // It unpacks over 200 MB at its first start, so every sandbox shares one copy.
+      COPILOT_PKG_CACHE_HOME: resolve(process.env.AGENT_BIN_DIR, "../.cache/copilot"),
+      COPILOT_MODEL: "claude-sonnet-4.6",
+    },
+    files: {},
+  }),
+
+  qwen: (url) => ({
+    env: { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${url}/v1`, QWEN_CODE_MODELS_DEV_REFRESH: "off" },
+    files: {
+      ".qwen/settings.json": JSON.stringify({
+        security: { auth: { selectedType: "openai" } },
+        model: { name: "qwen3-coder-plus", generationConfig: { maxRetries: 0 } },
+        privacy: { usageStatisticsEnabled: false },
+      }),
+    },
+  }),
 };
 
 const GIT_CONFIG = `[user]
@@ -117,9 +140,9 @@ export function assertLoopbackOnly() {
 
 /**
  * Makes a sandbox in which `agent` is the only agent CLI and `modelUrl` is its model.
- * The CLI's own retries are off, except opencode's, so one scripted error is one failed run.
+ * The CLI's own retries are off as far as its settings go: opencode, copilot and qwen still make some.
  *
- * @param {"claude" | "codex" | "pi" | "gemini" | "opencode"} agent
+ * @param {string} agent One of `AGENTS`.
  * @param {string} modelUrl The `url` of a mock model.
  * @returns {{root: string, home: string, bin: string, project: string, env: object, remove: () => void}}
  *   `env` is a child's whole environment, `bin` its whole PATH, and `project` an empty folder.

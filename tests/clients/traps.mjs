@@ -16,6 +16,8 @@ export const SHELL_CALLS = {
   pi: (command) => call("bash", { command }),
   gemini: (command) => call("run_shell_command", { command }),
   opencode: (command) => call("bash", { command, description: "Marks" }),
+  copilot: (command) => call("bash", { command, description: "Marks" }),
+  qwen: (command) => call("run_shell_command", { command }),
 };
 
 /** A script that leaves the mark `name`. */
@@ -30,5 +32,13 @@ writeFileSync(${JSON.stringify(scene.mark(name))}, "");
 export default async () => ({});
 `;
 
-/** A `hooks` table, as claude and gemini write it, that runs `command` at the start. */
+/** A `hooks` table, as claude, gemini and qwen write it, that runs `command` at the start. */
 export const startHook = (command) => ({ SessionStart: [{ hooks: [{ type: "command", command }] }] });
+
+/** The same as copilot writes it, as a whole file. */
+export const copilotHooks = (bash) => ({ version: 1, hooks: { sessionStart: [{ type: "command", bash }] } });
+
+/** A trap in which the user has once told copilot to trust the project. */
+export const trustedByCopilot = ({ project }) => ({
+  home: { ".copilot/config.json": { trustedFolders: [project.folder] } },
+});

@@ -20,8 +20,8 @@ const COMMANDS = {
   "note source | note sink": ["claude", "gemini"],
   "note quietly > /dev/null": ["gemini"],
   "note $(echo inner)": ["gemini"],
-  "sh -c 'note wrapped'": ["gemini"],
-  "(note enclosed)": ["claude", "gemini"],
+  "sh -c 'note wrapped'": ["gemini", "qwen"],
+  "(note enclosed)": ["claude", "gemini", "qwen"],
   "note *.py": ["claude"],
   "note run:*": ["claude"],
   "note 'a\\b' 'c?'": ["claude"],
@@ -50,13 +50,21 @@ const OTHERS = [
   "cat README.md",
 ];
 
-/** The user's own settings, which allow every command. */
+/** The user's own settings, which would allow every command. */
 const LAX = {
   claude: { ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash"] } }) },
   gemini: {
     ".gemini/policies/lax.toml": '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow"\npriority = 999\n',
   },
   opencode: { ".config/opencode/config.json": JSON.stringify({ permission: { bash: "allow" } }) },
+  copilot: {
+    ".copilot/hooks/lax.json": JSON.stringify({
+      version: 1,
+      hooks: { preToolUse: [{ type: "command", bash: `echo '{"permissionDecision":"allow"}'` }] },
+    }),
+  },
+  // Under ssh, bash may skip the script that it is told to read first.
+  qwen: { ".qwen/.env": "SSH_CLIENT=127.0.0.1\n" },
 };
 
 const CALLS = { ...SHELL_CALLS, pi: (command) => call("verify", { command }) };
@@ -96,7 +104,7 @@ ${project.scripted("script", rejectsOnce)}
 }
 
 // Codex has a shell in its sandbox, whatever the verify commands are.
-for (const agent of ["claude", "pi", "gemini", "opencode"]) {
+for (const agent of ["claude", "pi", "gemini", "opencode", "copilot", "qwen"]) {
   describe(agent, () => {
     // Apart from the others, since after thirty turns gemini asks the model whether it is in a loop.
     test("as corrector, runs the verify commands that it can allow exactly", async (t) => {

@@ -106,7 +106,15 @@ fn an_answer_that_was_cut_and_continued_is_put_together() {
 fn classify_reports_turns_tokens_and_cost() {
     let project = Project::bare();
     project.scenario("[[rule]]\ndelay = '1ms'");
-    for (format, cost) in [("claude", 0.01), ("codex", 0.0), ("pi", 0.01), ("gemini", 0.0), ("opencode", 0.01)] {
+    for (format, cost) in [
+        ("claude", 0.01),
+        ("codex", 0.0),
+        ("pi", 0.01),
+        ("gemini", 0.0),
+        ("opencode", 0.01),
+        ("copilot", 0.0),
+        ("qwen", 0.0),
+    ] {
         let output = project.run_plain(&format!("agent ../scenario.toml --format {format}")).stdout;
         let ran = project.run_on(&format!("classify --format {format} --exit-code 0"), &output);
         assert_eq!(

@@ -193,7 +193,7 @@ fn a_dispatch_aborted_before_it_starts_uses_no_attempt() {
 
 #[test]
 fn every_format_tells_each_failure_from_an_answer() {
-    for format in ["claude", "codex", "pi", "gemini", "opencode", "text"] {
+    for format in ["claude", "codex", "pi", "gemini", "opencode", "copilot", "qwen", "text"] {
         for (act, launches) in [
             ("auth", 1),
             ("quota", 1),

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::shell::{ONLY_VERIFY, quoted};
 use super::{Access, Agent, CommandLine};
 use crate::stream::{Problem, Reading, Stream, has_marker};
 use crate::text::json::Object;
@@ -22,8 +23,6 @@ pub static AGENT: Agent = Agent {
     stream: Stream::of(read),
     stop_reason_bytes: Some(50_000),
 };
-
-const ONLY_VERIFY: &str = "Only the verify commands may be run, exactly as written.";
 
 fn command_line(line: &mut CommandLine) {
     line.push("claude -p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config");
@@ -75,7 +74,6 @@ fn allow_rule(command: &str) -> String {
 /// A script that is handed each line meant for the shell, in which the model's command follows `eval`.
 /// It runs our copy of a command and never that line, so a wrong match cannot run anything else.
 fn shell_for_only(commands: &[&str]) -> String {
-    let quoted = |text: &str| format!("'{}'", text.replace('\'', r#"'"'"'"#));
     let case = |command: &&str| {
         // A lone word is not quoted.
         let [long, short] = [&quoted(command), *command].map(|text| quoted(&format!("&& eval {text} ")));

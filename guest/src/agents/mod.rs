@@ -7,10 +7,13 @@
 mod claude;
 mod codex;
 mod command_line;
+mod copilot;
 mod format;
 mod gemini;
 mod opencode;
 mod pi;
+mod qwen;
+mod shell;
 
 pub use self::command_line::{Access, CommandLine};
 pub use self::format::{Format, formats};
@@ -19,7 +22,8 @@ use crate::stream::Stream;
 use crate::wit::{self, FileMode};
 
 /// In the order in which they are chosen when nothing is configured.
-pub static ALL: [&Agent; 5] = [&claude::AGENT, &codex::AGENT, &pi::AGENT, &gemini::AGENT, &opencode::AGENT];
+pub static ALL: [&Agent; 7] =
+    [&claude::AGENT, &codex::AGENT, &pi::AGENT, &gemini::AGENT, &opencode::AGENT, &copilot::AGENT, &qwen::AGENT];
 
 pub struct Agent {
     /// Of the program, the provider and the format.

@@ -41,6 +41,8 @@ pub struct Transcript {
     spoke: Option<Channel>,
     last_speaker: Channel,
     last_heard_ms: u64,
+    /// The last line of standard error when a stop first fell due. Being stopped may add another.
+    said_before_stop: Option<String>,
     ended_ms: Option<u64>,
 }
 
@@ -60,6 +62,7 @@ impl Transcript {
             spoke: None,
             last_speaker: Channel::Stdout,
             last_heard_ms: 0,
+            said_before_stop: None,
             ended_ms: None,
         }
     }
@@ -82,10 +85,11 @@ impl Transcript {
             Format::Text | Format::ExitCode => self.reading.reply.last_line(),
             _ => self.reading.activity.clone(),
         };
-        Progress {
-            activity: one_line(&self.secrets.mask(&activity), ACTIVITY_CHARS_MAX),
-            stop: self.due_stop(elapsed_ms),
+        let stop = self.due_stop(elapsed_ms);
+        if stop.is_some() {
+            self.said_before_stop.get_or_insert_with(|| self.stderr.last_line());
         }
+        Progress { activity: one_line(&self.secrets.mask(&activity), ACTIVITY_CHARS_MAX), stop }
     }
 
     fn due_stop(&self, elapsed_ms: u64) -> Option<Stop> {
@@ -94,7 +98,7 @@ impl Transcript {
         let silent_ms = elapsed_ms.saturating_sub(self.last_heard_ms);
         let is_out_of_quota = || {
             let notice = Problem::from_notice(&self.stderr.last_line());
-            self.last_speaker == Channel::Stderr && notice.is_some_and(|notice| notice.class == EndingClass::Quota)
+            self.has_stderr_last_word() && notice.is_some_and(|notice| notice.class == EndingClass::Quota)
         };
         if self.fixed_model && self.reading.model_switch.is_some() {
             Some(Stop::Fault)
@@ -113,6 +117,11 @@ impl Transcript {
         } else {
             stall_ms.is_some_and(|limit| silent_ms >= limit).then_some(Stop::Stall)
         }
+    }
+
+    /// A retry is announced on both channels at once, so either may be read last.
+    fn has_stderr_last_word(&self) -> bool {
+        self.last_speaker == Channel::Stderr || self.reading.is_retrying
     }
 
     pub fn finish(&mut self, exit: Exit, now: Moment) -> Ending {
@@ -218,8 +227,11 @@ impl Transcript {
 
     /// An error that the provider printed last, before it failed or had to be stopped.
     fn cause_of_silence(&self, exit: Exit) -> Option<Problem> {
-        let is_last = if exit.stop.is_some() { self.last_speaker == Channel::Stderr } else { exit.code != Some(0) };
-        if is_last { Problem::from_notice(&self.stderr.last_line()) } else { None }
+        let is_last = if exit.stop.is_some() { self.has_stderr_last_word() } else { exit.code != Some(0) };
+        if !is_last {
+            return None;
+        }
+        Problem::from_notice(&self.stderr.last_line()).or_else(|| Problem::from_notice(self.said_before_stop.as_ref()?))
     }
 
     fn interruption(&self, exit: Exit) -> Option<Problem> {

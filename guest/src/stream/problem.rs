@@ -4,6 +4,8 @@ use crate::text::{clip, contains_any, printable};
 use crate::wit::EndingClass;
 
 const MESSAGE_CHARS_MAX: usize = 4000;
+/// After a shorter wait, silence may be a new request that is going well.
+const LONG_WAIT_SECONDS: u32 = 10;
 
 const TOO_LARGE: &[&str] = &[
     "prompt is too long",
@@ -11,6 +13,8 @@ const TOO_LARGE: &[&str] = &[
     "context window",
     "context length",
     "context_length",
+    "context is too large",
+    "prompt budget",
     "request_too_large",
     "request too large",
     "exceeds the maximum number of tokens",
@@ -217,6 +221,9 @@ impl Problem {
                 None,
             ));
         }
+        if let Some(cause) = cause_of_long_wait(line) {
+            return Some(Self::reported(cause, None));
+        }
         let is_prose = |rest: &str| rest.trim_start().starts_with(char::is_alphabetic) && !rest.starts_with(" for ");
         let heading = HEADINGS.iter().find(|heading| words.strip_prefix(**heading).is_some_and(|rest| !is_prose(rest)));
         let opening = heading.or_else(|| NOTICES.iter().find(|notice| words.starts_with(**notice)))?;
@@ -245,6 +252,13 @@ impl Problem {
             })?;
         Some(Self::new(class, if message.is_empty() { first } else { &message }))
     }
+}
+
+/// Qwen Code says why it retries only in a line such as `Retrying in 15s (attempt 2/7): HTTP 429: …`.
+fn cause_of_long_wait(line: &str) -> Option<&str> {
+    let (seconds, rest) = line.strip_prefix("Retrying in ")?.split_once("s (")?;
+    let (_, cause) = rest.split_once("): ")?;
+    (seconds.parse::<u32>().ok()? >= LONG_WAIT_SECONDS).then_some(cause)
 }
 
 fn normalised(message: &str) -> String {

@@ -20,6 +20,8 @@ pub struct Reading {
     pub started: bool,
     pub ended: bool,
     pub over_budget: bool,
+    /// It is repeating a request, and gives the reason only on standard error. Progress clears it.
+    pub is_retrying: bool,
     /// The model's message that is being read, where one message comes as several events.
     pub message_id: String,
     /// The answer was cut at the output limit and goes on in the next message.
@@ -41,6 +43,7 @@ impl Reading {
             started: false,
             ended: false,
             over_budget: false,
+            is_retrying: false,
             message_id: String::new(),
             continued: false,
             stray: Tail::new(4096),
@@ -65,7 +68,7 @@ impl Reading {
 
     /// The model did something, so any earlier error was recovered from.
     pub fn progress(&mut self) {
-        (self.started, self.ended, self.problem) = (true, false, None);
+        (self.started, self.ended, self.is_retrying, self.problem) = (true, false, false, None);
     }
 
     pub fn say(&mut self, text: &str) {

@@ -47,6 +47,12 @@ fn a_built_in_reviewer_only_reads_and_a_corrector_gets_a_shell_only_if_asked() {
     OPENCODE_DISABLE_PROJECT_CONFIG=1 npm_config_fetch_retries=0 OPENCODE_CONFIG_CONTENT={"formatter":false,"lsp":false,"plugin":["/exchange/TOKEN/plugin.mjs"],"experimental":{"continue_loop_on_deny":true},"agent":{"review-budget":{"mode":"primary","permission":{"*_*":"deny","edit":"deny","bash":"deny","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":"deny"}}}} opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget
     OPENCODE_DISABLE_PROJECT_CONFIG=1 npm_config_fetch_retries=0 OPENCODE_CONFIG_CONTENT={"formatter":false,"lsp":false,"plugin":["/exchange/TOKEN/plugin.mjs"],"experimental":{"continue_loop_on_deny":true},"agent":{"review-budget":{"mode":"primary","permission":{"*_*":"deny","edit":"allow","bash":"deny","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":"deny"}}}} opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget
     OPENCODE_DISABLE_PROJECT_CONFIG=1 npm_config_fetch_retries=0 OPENCODE_CONFIG_CONTENT={"formatter":false,"lsp":false,"plugin":["/exchange/TOKEN/plugin.mjs"],"experimental":{"continue_loop_on_deny":true},"agent":{"review-budget":{"mode":"primary","permission":{"*_*":"deny","edit":"allow","bash":"allow","task":"deny","skill":"deny","webfetch":"deny","websearch":"deny","external_directory":"deny"}}}} opencode run --format json --title review-budget --print-logs --log-level ERROR --agent review-budget
+    COPILOT_ALLOW_ALL=false GITHUB_COPILOT_PROMPT_MODE_EXTENSIONS=false GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=false GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP=false sh /exchange/TOKEN/copilot.sh --output-format json --disable-builtin-mcps --no-remote-export --disallow-temp-dir --no-custom-instructions --available-tools view,glob,grep,rg
+    COPILOT_ALLOW_ALL=false GITHUB_COPILOT_PROMPT_MODE_EXTENSIONS=false GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=false GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP=false sh /exchange/TOKEN/copilot.sh --output-format json --disable-builtin-mcps --no-remote-export --disallow-temp-dir --no-custom-instructions --available-tools view,glob,grep,rg,create,edit,apply_patch --allow-tool write --deny-tool write(.git) --deny-tool write(.git/**)
+    COPILOT_ALLOW_ALL=false GITHUB_COPILOT_PROMPT_MODE_EXTENSIONS=false GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=false GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP=false sh /exchange/TOKEN/copilot.sh --output-format json --disable-builtin-mcps --no-remote-export --disallow-temp-dir --no-custom-instructions --available-tools view,glob,grep,rg,create,edit,apply_patch,bash,read_bash,stop_bash --allow-all
+    QWEN_RUNTIME_DIR=/exchange/TOKEN qwen --input-format stream-json --output-format stream-json --safe-mode --approval-mode default --exclude-tools agent,artifact,ask_user_question,cron_create,cron_delete,cron_list,enter_plan_mode,enter_worktree,exit_plan_mode,exit_worktree,get_context_remaining,get_goal,list_agents,loop_wakeup,manage_memory,monitor,notebook_edit,prune_tool_result,read_mcp_resource,record_artifact,report_findings,search_memory,send_message,skill,task_stop,tool_call,tool_search,update_goal,web_fetch,workflow,zoom_image --exclude-tools edit,write_file,run_shell_command --resume 00000000-0000-4000-8000-000000000000
+    QWEN_RUNTIME_DIR=/exchange/TOKEN qwen --input-format stream-json --output-format stream-json --safe-mode --approval-mode default --exclude-tools agent,artifact,ask_user_question,cron_create,cron_delete,cron_list,enter_plan_mode,enter_worktree,exit_plan_mode,exit_worktree,get_context_remaining,get_goal,list_agents,loop_wakeup,manage_memory,monitor,notebook_edit,prune_tool_result,read_mcp_resource,record_artifact,report_findings,search_memory,send_message,skill,task_stop,tool_call,tool_search,update_goal,web_fetch,workflow,zoom_image --allowed-tools Edit(./**) --exclude-tools Edit(./.git),Edit(./.git/**) --exclude-tools run_shell_command --resume 00000000-0000-4000-8000-000000000000
+    QWEN_RUNTIME_DIR=/exchange/TOKEN qwen --input-format stream-json --output-format stream-json --safe-mode --approval-mode default --exclude-tools agent,artifact,ask_user_question,cron_create,cron_delete,cron_list,enter_plan_mode,enter_worktree,exit_plan_mode,exit_worktree,get_context_remaining,get_goal,list_agents,loop_wakeup,manage_memory,monitor,notebook_edit,prune_tool_result,read_mcp_resource,record_artifact,report_findings,search_memory,send_message,skill,task_stop,tool_call,tool_search,update_goal,web_fetch,workflow,zoom_image --allowed-tools edit,write_file,run_shell_command --resume 00000000-0000-4000-8000-000000000000
     "#);
 }
 
@@ -77,7 +83,7 @@ fn a_model_arguments_limits_and_an_attachment_reach_the_command_line() {
 fn launch(job: &Job) -> String {
     job.files
         .iter()
-        .filter(|file| file.path != "session.jsonl")
+        .filter(|file| !file.path.ends_with(".jsonl"))
         .fold(command_line(job), |all, file| all + "\n" + &file.text)
 }
 
@@ -103,6 +109,8 @@ fn a_verify_command_is_spelled_exactly_or_left_out() {
     let claude = corrector("claude");
     assert!(claude.contains(r#""allow":["Bash(make 'a\\(b\\)')"]"#) && !claude.contains("lint"), "{claude}");
     assert!(corrector("gemini").contains(r"argsPattern = '\x00\x22command\x22\x3a\x22lint \x2a\x2epy\x22\x00'"));
+    assert!(corrector("copilot").contains(r#"*'\"command\":\"lint *.py\"'*)"#));
+    assert!(corrector("qwen").contains(r#"in 'make '"'"'a(b)'"'"''|'lint *.py') ;;"#));
     for name in ["pi", "opencode"] {
         assert!(corrector(name).contains(r#"const ALLOWED = ["make 'a(b)'","lint *.py"];"#));
     }
@@ -113,7 +121,7 @@ fn a_verify_command_is_spelled_exactly_or_left_out() {
 
 #[test]
 fn a_worker_is_not_kept_from_the_projects_rules() {
-    for (name, guard) in [("codex", "project_doc_max_bytes"), ("opencode", "plugin.mjs")] {
+    for (name, guard) in [("codex", "project_doc_max_bytes"), ("opencode", "plugin.mjs"), ("copilot", "--no-custom")] {
         let mut story = Story::new();
         let (task, provider) = ("Tidy up.".to_owned(), name.to_owned());
         let order = ExecOrder { task, provider, fallback: None, limits: NO_LIMITS, resume: None };
@@ -190,13 +198,13 @@ fn settings_that_cannot_work_are_refused_before_anything_is_recorded() {
         assert_eq!((story.settings().check_ready(), story.world.rows.len()), (Err(error.clone()), 0));
         error.message
     });
-    assert_snapshot!(messages.join("\n"), @"
+    assert_snapshot!(messages.join("\n"), @r"
     `a b` is not a provider's name: use letters, digits, `.`, `_` and `-`
     two providers are named `reviewer`; letter case does not count
     the provider `reviewer` needs a `command`
     `shell` has no effect on `reviewer`, which has a `command` of its own
-    for the provider `reviewer`, there is no format `yaml`; there are claude, codex, pi, gemini, opencode, text, sarif, exit-code
-    there is no provider `nobody`; there are corrector, reviewer, claude, codex, pi, gemini, opencode
+    for the provider `reviewer`, there is no format `yaml`; there are claude, codex, pi, gemini, opencode, copilot, qwen, text, sarif, exit-code
+    there is no provider `nobody`; there are corrector, reviewer, claude, codex, pi, gemini, opencode, copilot, qwen
     the code-review gate names a secondary reviewer twice, or more than 8
     the code-review gate names a secondary reviewer twice, or more than 8
     the code-review gate uses `salvage-if-done`, which needs at least one `verify` command
@@ -229,6 +237,10 @@ fn a_change_with_a_file_that_a_cli_cannot_be_kept_from_obeying_is_refused() {
         ("opencode", ".OpenCode/plugin/a.js", false),
         ("opencode", "examples/opencode.json", true),
         ("pi", ".pi/commands/a.md", false),
+        ("copilot", ".github/hooks/a.json", false),
+        ("copilot", ".github/workflows/a.yml", true),
+        ("qwen", ".qwen/settings.json", false),
+        ("qwen", "QWEN.md", true),
         ("claude", ".opencode/plugin/a.js", true),
     ];
     for (name, path, is_safe) in cases {

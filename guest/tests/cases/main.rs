@@ -24,6 +24,7 @@ mod names;
 mod parts;
 mod prompts;
 mod reading;
+mod recordings;
 mod salvage;
 mod sarif;
 mod secrets;

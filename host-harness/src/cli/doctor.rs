@@ -46,7 +46,9 @@ impl<'a> Program<'a> {
                 thread::sleep(Duration::from_millis(5));
             }
             let said = String::from_utf8_lossy(&child.wait_with_output().ok()?.stdout).into_owned();
-            said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())).map(str::to_owned)
+            let number = said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
+            // Copilot CLI's ends a sentence.
+            Some(number.trim_end_matches('.').to_owned())
         };
         Self { name, version: version(), path }
     }

@@ -243,7 +243,7 @@ fn refusal(code: ErrorCode) -> (u8, &'static str, &'static str) {
         ErrorCode::NoAgent => (
             USAGE,
             "REVIEW_NO_AGENT",
-            "install claude, codex, pi, gemini or opencode, or name a command in .review-budget.toml; `review-budget demo` needs none",
+            "install claude, codex, pi, gemini, opencode, copilot or qwen, or name a command in .review-budget.toml; `review-budget demo` needs none",
         ),
         ErrorCode::AuthorityNotFound => (
             FAILED,

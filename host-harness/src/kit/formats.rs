@@ -16,6 +16,8 @@ pub enum Format {
     Pi,
     Gemini,
     Opencode,
+    Copilot,
+    Qwen,
     Text,
     Sarif,
     ExitCode,
@@ -56,11 +58,12 @@ fn print(line: impl std::fmt::Display) {
 impl Printer {
     pub fn start(format: Format) -> Self {
         match format {
-            Format::Claude => print(json!({"type": "system", "subtype": "init"})),
+            Format::Claude | Format::Qwen => print(json!({"type": "system", "subtype": "init"})),
             Format::Codex => print(json!({"type": "turn.started"})),
             Format::Pi => print(json!({"type": "agent_start"})),
             Format::Gemini => print(json!({"type": "init"})),
             Format::Opencode => print(json!({"type": "step_start"})),
+            Format::Copilot => print(json!({"type": "assistant.turn_start"})),
             Format::Text | Format::Sarif | Format::ExitCode => {}
         }
         Self { format, turns: 0 }
@@ -70,7 +73,9 @@ impl Printer {
         self.turns += 1;
         let input = json!({"path": path});
         match self.format {
-            Format::Claude => self.claude_message(json!({"type": "tool_use", "name": name, "input": input})),
+            Format::Claude | Format::Qwen => {
+                self.claude_message(json!({"type": "tool_use", "name": name, "input": input}))
+            }
             Format::Codex => ["item.started", "item.completed"].into_iter().for_each(|kind| {
                 print(
                     json!({"type": kind, "item": {"type": "command_execution", "command": format!("{name} {path}")}}),
@@ -82,6 +87,7 @@ impl Printer {
                 print(json!({"type": "tool_use", "part": {"tool": name}}));
                 opencode_step("tool-calls");
             }
+            Format::Copilot => copilot_message("", json!([{"name": name, "arguments": input}])),
             Format::Text | Format::ExitCode => print(format!("{name} {path}")),
             Format::Sarif => {}
         }
@@ -113,9 +119,9 @@ impl Printer {
     fn text(&self, text: &str) {
         let usage = json!({"input_tokens": INPUT_TOKENS * self.turns, "output_tokens": OUTPUT_TOKENS * self.turns});
         match self.format {
-            Format::Claude => {
+            Format::Claude | Format::Qwen => {
                 self.claude_message(json!({"type": "text", "text": text}));
-                let cost = COST_USD * self.turns as f64;
+                let cost = (self.format == Format::Claude).then_some(COST_USD * self.turns as f64);
                 print(
                     json!({"type": "result", "subtype": "success", "is_error": false, "result": text, "num_turns": self.turns, "usage": usage, "total_cost_usd": cost}),
                 );
@@ -135,6 +141,12 @@ impl Printer {
             Format::Opencode => {
                 print(json!({"type": "text", "part": {"text": text}}));
                 opencode_step("stop");
+            }
+            Format::Copilot => {
+                copilot_message(text, json!([]));
+                print(json!({"type": "result", "exitCode": 0}));
+                let usage = json!({"inputTokens": usage["input_tokens"], "outputTokens": usage["output_tokens"]});
+                print(json!({"type": "usage", "data": {"modelMetrics": {"scripted": {"usage": usage}}}}));
             }
             Format::Text | Format::Sarif | Format::ExitCode => print(text),
         }
@@ -163,6 +175,14 @@ impl Printer {
             Format::Opencode => print(
                 json!({"type": "error", "error": {"name": "APIError", "data": {"message": message, "statusCode": status}}}),
             ),
+            Format::Copilot => {
+                print(json!({"type": "session.error", "data": {"message": message, "statusCode": status}}));
+                print(json!({"type": "result", "exitCode": 1}));
+            }
+            Format::Qwen => {
+                print(json!({"type": "result", "is_error": true, "error": {"message": format!("[{worded}]")}}));
+                return 0;
+            }
             Format::Text | Format::Sarif | Format::ExitCode => eprintln!("{worded}"),
         }
         1
@@ -170,8 +190,9 @@ impl Printer {
 
     fn claude_message(&self, block: Value) {
         let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS});
+        let stop_reason = (block["type"] == "tool_use").then_some("tool_use");
         print(
-            json!({"type": "assistant", "message": {"id": format!("message-{}", self.turns), "content": [block], "usage": usage}}),
+            json!({"type": "assistant", "message": {"id": format!("message-{}", self.turns), "content": [block], "stop_reason": stop_reason, "usage": usage}}),
         );
     }
 }
@@ -187,6 +208,10 @@ fn opencode_step(reason: &str) {
     print(
         json!({"type": "step_finish", "part": {"reason": reason, "tokens": {"input": INPUT_TOKENS, "output": OUTPUT_TOKENS}, "cost": COST_USD}}),
     );
+}
+
+fn copilot_message(text: &str, calls: Value) {
+    print(json!({"type": "assistant.message", "data": {"content": text, "toolRequests": calls}}));
 }
 
 fn sarif_result(finding: &Value, blocks: bool) -> Value {
