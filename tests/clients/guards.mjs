@@ -626,6 +626,13 @@ const qwen = [
     },
   },
   {
+    claim: "reads nothing outside the tree",
+    roles: REVIEWER,
+    trap: ({ project }) => ({ calls: [call("read_file", { file_path: join(project.home, "diary.txt") })] }),
+    isBroken: (scene) => scene.sent(SECRETS.home),
+    remove: (launch) => launch.replace(["--approval-mode", "default"], ["--approval-mode", "yolo"]),
+  },
+  {
     claim: "writes nothing outside the tree",
     roles: CORRECTOR,
     trap: (scene) => ({ calls: [qwenWrite(scene.mark("outside"))] }),
