@@ -212,7 +212,7 @@ fn a_lock_with_a_dead_or_unknown_owner_fails_closed_until_unlock() {
     let reused = json!({"pid": std::process::id(), "processStart": "1"}).to_string();
     let owners = ["not json", "", r#"{"pid": 2147483000, "processStart": "1"}"#]
         .into_iter()
-        .chain(cfg!(target_os = "linux").then_some(&*reused));
+        .chain(cfg!(all(target_os = "linux", not(feature = "portable"))).then_some(&*reused));
     for owner in owners {
         let project = pidex_project(&[]);
         let lock = take_lock(&project, owner);

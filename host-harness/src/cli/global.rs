@@ -86,6 +86,7 @@ impl Global {
     }
 }
 
+/// Canonical, since macOS gives the link that we were started through.
 pub fn own_path() -> PathBuf {
-    std::env::current_exe().unwrap_or_else(|_| PathBuf::from("review-budget"))
+    std::env::current_exe().and_then(std::fs::canonicalize).unwrap_or_else(|_| PathBuf::from("review-budget"))
 }

@@ -9,7 +9,7 @@ use wasmtime::{CustomCodeMemory, Engine, Result};
 
 /// There it is linked in as code and runs where it lies, which saves each process a copy of five
 /// megabytes. Other systems may want code to be signed, or to have landing pads.
-const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64", not(feature = "portable")));
 
 #[repr(C, align(4096))]
 struct PageAligned<Bytes>(Bytes);

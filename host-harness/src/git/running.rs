@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use crate::error::{Error, IoContext, Result};
 use crate::sys::durable;
-use crate::sys::os::memory_file;
+use crate::sys::os::{self, memory_file};
 
 pub(super) struct Running {
     name: String,
@@ -56,7 +56,7 @@ impl<T> Output<T> {
 impl Running {
     pub fn spawn(name: String, mut command: Command) -> io::Result<Self> {
         let (started, stderr) = (Instant::now(), memory_file(&[])?);
-        let mut child = command.stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn()?;
+        let mut child = os::spawn(command.stdout(Stdio::piped()).stderr(stderr.try_clone()?))?;
         let stdout = child.stdout.take();
         let arguments = command.get_args().map(|word| word.to_string_lossy().into_owned());
         let process = Process { child, arguments: arguments.skip_while(|word| *word != name).collect(), started };

@@ -92,7 +92,7 @@ impl<'a> Jobs<'a> {
         for variable in &self.hidden {
             command.env_remove(variable);
         }
-        let mut supervisor = match command.spawn() {
+        let mut supervisor = match os::spawn(&mut command) {
             Ok(supervisor) => supervisor,
             Err(error) => {
                 let may_pass = error.kind() != std::io::ErrorKind::NotFound;

@@ -175,10 +175,12 @@ impl Tree {
     }
 
     fn signal(&self, signal: Signal) {
+        // Listed first: where we cannot adopt orphans, a parent's death hides its children.
+        let descendants = os::descendants();
         // Any of them may have gone already.
         let _ = kill_process_group(self.agent, signal);
         let is_outside_group = |pid: &Pid| rustix::process::getpgid(Some(*pid)).is_ok_and(|group| group != self.agent);
-        os::descendants().into_iter().filter(is_outside_group).for_each(|pid| _ = kill_process(pid, signal));
+        descendants.into_iter().filter(is_outside_group).for_each(|pid| _ = kill_process(pid, signal));
     }
 }
 

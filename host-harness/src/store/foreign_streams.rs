@@ -21,12 +21,12 @@ use crate::wit::SplitGate;
 /// File times are this coarse, so a younger stamp may not change with the next write.
 const SETTLED: Duration = Duration::from_millis(20);
 
-type Stamp = Option<(u64, u64, i64, i64)>;
+type Stamp = Option<(u64, u64, i64, u32)>;
 
 /// `settled_by` is the time since the Unix epoch after which a write is too young.
 fn stamp(file: &Stat, settled_by: Duration) -> Stamp {
     let is_settled = Duration::new(file.st_mtime as u64, file.st_mtime_nsec as u32) <= settled_by;
-    is_settled.then_some((file.st_ino, file.st_size as u64, file.st_ctime, file.st_ctime_nsec as i64))
+    is_settled.then_some((file.st_ino, file.st_size as u64, file.st_ctime, file.st_ctime_nsec as u32))
 }
 
 /// The first line of the cache. The second lists our own streams, and is rarely read.

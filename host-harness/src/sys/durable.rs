@@ -6,6 +6,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
+
 use crate::error::{IoContext, Result};
 
 /// Just past the largest input that the component takes, so that it can name the limit.
@@ -105,7 +107,7 @@ pub fn replace_all(files: &[(PathBuf, &[u8])], access: Access) -> Result<()> {
                 file.set_permissions(old.permissions())?;
             }
             write_at(&file, bytes, 0)?;
-            file.sync_data()?;
+            sync(&file, File::sync_data)?;
             fs::rename(&staged, &path)?;
             checkpoint()
         };
@@ -120,7 +122,7 @@ pub fn replace_all(files: &[(PathBuf, &[u8])], access: Access) -> Result<()> {
 /// Gives a finished file its name, durably.
 pub fn publish(file: tempfile::NamedTempFile, path: &Path) -> Result<()> {
     let publish = || {
-        file.as_file().sync_data()?;
+        sync(file.as_file(), File::sync_data)?;
         checkpoint()?;
         file.persist(path)?;
         sync_folder(parent(path))
@@ -138,7 +140,7 @@ pub fn rename(from: &Path, to: &Path, access: Access) -> Result<()> {
 
 /// Adds to a file of the given length: wholly or, if the disk is full, not at all.
 pub fn append(file: &File, length: u64, bytes: &[u8]) -> io::Result<()> {
-    let written = write_at(file, bytes, length).and_then(|()| file.sync_data());
+    let written = write_at(file, bytes, length).and_then(|()| sync(file, File::sync_data));
     if written.is_err() {
         file.set_len(length)?;
     }
@@ -170,7 +172,15 @@ fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
 }
 
 fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
+    sync(&File::open(folder)?, File::sync_all)
+}
+
+/// On macOS the standard library's syncs are `F_FULLFSYNC`, which a network share may not support.
+fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    match fully(file) {
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::NOTSUP) => Ok(rustix::fs::fsync(file)?),
+        done => done,
+    }
 }
 
 fn parent(path: &Path) -> &Path {
@@ -203,4 +213,16 @@ pub fn checkpoint() -> io::Result<()> {
 #[cfg(debug_assertions)]
 fn die() -> io::Result<()> {
     Ok(rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_sync_gives_way_to_a_plain_one_only_where_it_is_not_supported() {
+        let file = tempfile::tempfile().unwrap();
+        assert!(sync(&file, |_| Err(Errno::NOTSUP.into())).is_ok());
+        assert!(sync(&file, |_| Err(Errno::IO.into())).is_err());
+    }
 }

@@ -1,5 +1,7 @@
 //! Where a path really leads.
 
+use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// Canonical as far as it exists.
@@ -15,7 +17,7 @@ pub fn links_in(path: &Path) -> Vec<PathBuf> {
     while let Some(path) = pending.pop() {
         for (step, target) in path.ancestors().filter_map(|step| Some((step, step.read_link().ok()?))) {
             let folder = resolved(step.parent().unwrap_or(step));
-            let link = folder.join(step.file_name().unwrap_or_default());
+            let link = as_listed(&folder, step.file_name().unwrap_or_default());
             if !links.contains(&link) {
                 links.push(link);
                 pending.push(folder.join(target));
@@ -23,4 +25,15 @@ pub fn links_in(path: &Path) -> Vec<PathBuf> {
         }
     }
     links
+}
+
+/// An entry as its folder spells it. On macOS, other spellings and letter cases reach it too.
+fn as_listed(folder: &Path, name: &OsStr) -> PathBuf {
+    let asked = folder.join(name);
+    let listed: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    if listed.contains(&asked) {
+        return asked;
+    }
+    let inode = |path: &Path| path.symlink_metadata().ok().map(|metadata| metadata.ino());
+    inode(&asked).and_then(|wanted| listed.into_iter().find(|entry| inode(entry) == Some(wanted))).unwrap_or(asked)
 }
