@@ -15,8 +15,8 @@ const KEY = "made-up-key-for-the-mock-model";
 // Linked one by one, because a system folder on the PATH could hold other agent CLIs.
 const REQUIRED_PROGRAMS = ["git", "sh", "env"];
 const OPTIONAL_PROGRAMS = `
-  awk basename bash cat chmod cp cut date diff dirname false find grep head id jq ln ls mkdir mktemp
-  mv printenv ps readlink rm sed sleep sort tail tar tee touch tr true uname wc xargs
+  awk basename bash cat chmod cp curl cut date diff dirname false find grep gzip head id jq ln ls mkdir mktemp
+  mv printenv ps readlink rm sed sha256sum sleep sort tail tar tee touch tr true uname wc xargs
 `
   .trim()
   .split(/\s+/);

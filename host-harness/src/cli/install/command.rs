@@ -1,18 +1,18 @@
 //! The hook's command line: writing it, and knowing it again.
 
 use std::path::Path;
+use std::{env, fs};
 
 use crate::global::{Global, own_path};
 use crate::terminal::quoted;
 
 const NAME: &str = "review-budget";
+/// The npm package's launcher gives its own path in this.
+const LAUNCHER_VARIABLE: &str = "REVIEW_BUDGET_LAUNCHER";
 
 pub fn line(global: &Global) -> String {
     // The bare name suits a file that is shared, and survives an upgrade.
-    let is_on_path = which::which(NAME)
-        .and_then(|found| found.canonicalize().or(Err(which::Error::CannotCanonicalize)))
-        .is_ok_and(|found| found == own_path());
-    let mut words = vec![if is_on_path { NAME.to_owned() } else { quoted(own_path()) }];
+    let mut words = vec![if is_on_path() { NAME.to_owned() } else { quoted(own_path()) }];
     for (flag, path) in [("--config", &global.config), ("--state-dir", &global.state_dir)] {
         words.extend(
             path.iter()
@@ -22,6 +22,15 @@ pub fn line(global: &Global) -> String {
     }
     words.extend(global.budget_options());
     format!("{} hook", words.join(" "))
+}
+
+/// Whether the bare name starts this program, also after this command has ended.
+fn is_on_path() -> bool {
+    let Ok(found) = which::which(NAME) else { return false };
+    // `npx` and `npm run` put that folder on the PATH for one command.
+    let lasts = !found.ends_with(Path::new("node_modules/.bin").join(NAME));
+    let launcher = env::var_os(LAUNCHER_VARIABLE).and_then(|path| fs::canonicalize(path).ok());
+    lasts && found.canonicalize().is_ok_and(|found| found == own_path() || Some(found) == launcher)
 }
 
 /// Whether it runs the hook, perhaps inside a command of the user's own.
