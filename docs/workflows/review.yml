@@ -100,14 +100,21 @@ jobs:
           CONFIG=$RUNNER_TEMP/review-budget.toml
           END
 
-      # Before the checkout, so that no .npmrc or .cargo/config.toml of the pull request applies.
-      - name: Install
+      - name: Install review-budget
         env:
-          SOURCE: ${{ vars.REVIEW_BUDGET_SOURCE }}
-          REVISION: ${{ vars.REVIEW_BUDGET_REVISION }}
+          URL: ${{ vars.REVIEW_BUDGET_URL }}
+          SHA256: ${{ vars.REVIEW_BUDGET_SHA256 }}
         run: |
-          cargo install --locked --git "$SOURCE" --rev "$REVISION" review-budget
-          npm install --global @anthropic-ai/claude-code@2.1.358
+          mkdir "$RUNNER_TEMP/bin"
+          cd "$RUNNER_TEMP/bin"
+          curl --fail --silent --show-error --location --retry 3 --output archive.tar.gz "$URL"
+          sha256sum --check --strict <<<"$SHA256  archive.tar.gz"
+          tar -xzf archive.tar.gz --strip-components=1
+          echo "$PWD" >>"$GITHUB_PATH"
+
+      # Before the checkout, so that no .npmrc of the pull request applies.
+      - name: Install the reviewer
+        run: npm install --global @anthropic-ai/claude-code@2.1.358
 
       - uses: actions/checkout@v7
         with:

@@ -32,12 +32,13 @@ function lookUp(table, expression) {
 
 /**
  * Runs the workflow for a branch of the remote `origin`. The command `dismiss` takes a `comment`, by `login`.
- * `lostAt` names a step before which the runner vanishes.
+ * `lostAt` names a step before which the runner vanishes. With a `release`, which is an archive's `url` and
+ * `sha256`, the workflow installs review-budget; otherwise that is on the PATH already.
  * Returns the commit status that was set, if any, with the log and the summary.
  */
 export async function runWorkflow(project, command, options = {}) {
   const { inputs = {}, base = "main", branch = "feature", number = "12", isFork = false } = options;
-  const { comment = "", login = "write", lostAt } = options;
+  const { comment = "", login = "write", lostAt, release } = options;
   const [workspace, temp] = ["workspace", "runner-temp"].map((name) => join(project.root, name));
   for (const folder of [workspace, temp]) {
     fs.rmSync(folder, { recursive: true, force: true });
@@ -46,6 +47,7 @@ export async function runWorkflow(project, command, options = {}) {
   const head = project.git("rev-parse", `origin/${branch}`);
   const pull = { head: { sha: head, repo: { full_name: isFork ? "guest/till" : REPOSITORY } }, base: { ref: base } };
   project.write({ [join(temp, "pull.json")]: JSON.stringify(pull), [join(temp, "summary")]: "" });
+  project.write({ [join(temp, "path")]: "" });
   fs.writeFileSync(join(project.bin, "gh"), GH, { mode: 0o755 });
   const jobEnv = {
     NUMBER: number,
@@ -54,14 +56,16 @@ export async function runWorkflow(project, command, options = {}) {
     GITHUB_REPOSITORY: REPOSITORY,
     GITHUB_ENV: join(temp, "env"),
     GITHUB_OUTPUT: join(temp, "output"),
+    GITHUB_PATH: join(temp, "path"),
     GITHUB_STEP_SUMMARY: join(temp, "summary"),
   };
 
   // `review` needs `commenter`, and no step of it runs if that fails.
   const guards = command === "dismiss" ? jobs.commenter.steps : [];
+  const skipped = ["Install the reviewer", ...(release ? [] : ["Install review-budget"])];
   const succeeded = {};
   let [failed, log] = [false, ""];
-  for (const step of [...guards, ...jobs.review.steps.filter(({ name }) => name !== "Install")]) {
+  for (const step of [...guards, ...jobs.review.steps.filter(({ name }) => !skipped.includes(name))]) {
     if (lostAt && step.name === lostAt) break;
     const expressions = {
       "always()": true,
@@ -80,6 +84,8 @@ export async function runWorkflow(project, command, options = {}) {
       "steps.pull.outcome == 'success'": succeeded.pull,
       "steps.restore.outcome == 'success'": succeeded.restore,
       "steps.rulings.outcome == 'success'": succeeded.rulings,
+      "vars.REVIEW_BUDGET_SHA256": release?.sha256,
+      "vars.REVIEW_BUDGET_URL": release?.url,
     };
     const conditions = step.if?.split(" && ") ?? [];
     if ((failed && !conditions.includes("always()")) || !conditions.every((it) => lookUp(expressions, it))) continue;
@@ -89,7 +95,8 @@ export async function runWorkflow(project, command, options = {}) {
       project.git("-C", workspace, "checkout", "--quiet", "--detach", assignments(jobEnv.GITHUB_OUTPUT).head);
       continue;
     }
-    const env = { ...jobEnv, ...assignments(jobEnv.GITHUB_ENV) };
+    const PATH = project.read(jobEnv.GITHUB_PATH).replaceAll("\n", ":") + project.env.PATH;
+    const env = { ...jobEnv, PATH, ...assignments(jobEnv.GITHUB_ENV) };
     for (const [name, value] of Object.entries(step.env ?? {})) env[name] = lookUp(expressions, value.slice(4, -3));
     const { code, stdout, stderr } = await project.spawn("bash", ["--norc", "-eo", "pipefail", "-c", step.run], {
       cwd: workspace,

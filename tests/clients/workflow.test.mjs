@@ -4,7 +4,9 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 
+import { built } from "./packages.ts";
 import { jsonLines, Project } from "./project.mjs";
 import { jobs, runWorkflow } from "./workflow-runner.mjs";
 
@@ -84,6 +86,20 @@ test("the author's push is the correction, and an approval covers only what was 
     pull.runs().map(({ step }) => step),
     ["initial", "review1", "initial"],
   );
+});
+
+test("the job installs a release's archive, and only the one whose checksum it was given", async (t) => {
+  const pull = pullRequest(t, "");
+  fs.rmSync(join(pull.project.bin, "review-budget"));
+  const url = pathToFileURL(built(/\.tar\.gz$/)[0]).href;
+  const [sha256] = fs.readFileSync(built(/\.sha256$/)[0], "utf8").split(" ");
+
+  for (const wrong of ["0".repeat(64), ""]) {
+    await pull.expect("ERROR", "review", { release: { url, sha256: wrong } });
+  }
+  assert.equal(pull.runs().length, 0);
+
+  await pull.expect("APPROVED", "review", { release: { url, sha256 } });
 });
 
 test("a pull request gets three reviews, whatever configuration it brings", async (t) => {
