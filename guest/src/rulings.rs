@@ -1,7 +1,7 @@
 //! What holds for the whole project: decisions about findings, and the reviews that are owed. It is a log of its own, so that its
 //! cost does not grow with the number of plans and a ruling spends nothing of any budget.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -169,10 +169,15 @@ impl Rulings {
 
     /// An entry is closed if either its ledger or this log says so.
     pub fn owed(&self, mut entries: Vec<Entry>) -> Vec<Entry> {
-        let mut listed = BTreeSet::new();
-        listed.extend(entries.iter().filter_map(name_of));
-        let filed = self.owed.iter().filter_map(|(number, review)| Some(review.as_ref()?.entry(*number)));
-        entries.extend(filed.filter(|entry| name_of(entry).is_some_and(|name| !listed.contains(&name))));
+        let mut places = BTreeMap::new();
+        places.extend(entries.iter().enumerate().map(|(place, entry)| ((entry.id.clone(), entry.plan.clone()), place)));
+        for filed in self.owed.iter().filter_map(|(number, review)| Some(review.as_ref()?.entry(*number))) {
+            // An entry that another tool wrote names no plan or gate.
+            match [filed.plan.clone(), None].into_iter().find_map(|plan| places.get(&(filed.id.clone(), plan))) {
+                Some(&place) => (entries[place].plan, entries[place].gate) = (filed.plan, filed.gate),
+                None => entries.push(filed),
+            }
+        }
         for entry in &mut entries {
             entry.open &= name_of(entry).and_then(|name| self.is_closed(&name)) != Some(true);
         }

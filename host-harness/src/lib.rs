@@ -32,7 +32,7 @@ pub mod wit;
 
 pub use api::{
     Accepted, AfterStop, AttemptLog, Backlog, Checked, Harness, HeldTask, Hook, Item, ItemKind, Journal, Listed, Next,
-    Queue, QueueObserver, QueueOrder, QueueProgress, Repair, Reservation, Setup, Worked,
+    Queue, QueueObserver, QueueOrder, QueueProgress, Repair, Reservation, Setup, Worked, tally,
 };
 pub use component::{COMPONENT, ExecTask, Plan, Policy, RulingLog, Transcript};
 pub use driver::Progress;

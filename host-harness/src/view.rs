@@ -16,14 +16,6 @@ pub fn time(unix_ms: u64) -> String {
     format!("{:.0}", time.unwrap_or(jiff::Timestamp::MAX))
 }
 
-/// How many plans have each status, the most favourable first: `2 APPROVED, 1 HELD`.
-pub fn tally(statuses: impl Iterator<Item = Status>) -> String {
-    let mut statuses: Vec<_> = statuses.collect();
-    statuses.sort_by_key(|status| *status as u8);
-    let counts = statuses.chunk_by(|a, b| a == b).map(|alike| format!("{} {}", alike.len(), alike[0].shout()));
-    counts.collect::<Vec<_>>().join(", ")
-}
-
 /// `error` gives the JSON of an error at one gate.
 pub fn outcome(outcome: &Outcome, error: impl Fn(&crate::error::Error) -> Value) -> Value {
     let gate = |gate: &GateReport| {

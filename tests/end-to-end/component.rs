@@ -50,7 +50,8 @@ fn request(workspace: Option<Workspace>, format: &str) -> Request {
         setting("command", SettingValue::Texts(vec!["agent".into()])),
         setting("format", SettingValue::Text(format.into())),
     ];
-    let settings = Settings { configured, installed: vec![], spec: None, base: None, selection: None, workspace };
+    let settings =
+        Settings { configured, installed: vec![], spec: None, base: None, selection: None, follows: None, workspace };
     let context = Context { argument: None, running_pi: None, pidex: None };
     Request { settings, caller: Caller::Person, context, branch: None, seed: vec![7; 16], environment: vec![] }
 }

@@ -28,6 +28,12 @@ fn every_view_gives_the_same_status_whatever_became_of_the_branch() {
         ("rebased", "git rebase -q main $b", "APPROVED"),
         ("updated", "git switch -q $b; git merge -q -m merge main", "APPROVED"),
         ("extended", &*format!("git merge -q -m merge $b; git switch -q $b; {edit}"), "STALE"),
+        (
+            "smuggled",
+            "git switch -q $b; echo x > new.py; git add -A; git commit -qm x; git switch -q main; git merge -q -m merge $b",
+            "STALE",
+        ),
+        ("synced", "git switch -q $b; git merge -q -m merge main; git switch -q main; git merge -q $b", "APPROVED"),
         ("emptied", "git branch -f $b $b~", "STALE"),
     ];
     let project = Project::with_branches("", cases.map(|(branch, ..)| branch));
@@ -75,6 +81,7 @@ fn a_check_never_passes_for_other_files_than_those_that_it_could_be_taken_to_mea
     project.write("app.py", "unreviewed\n").commit();
     project.run("status --plan 7").expect(0, "APPROVED");
     project.run("status --check --plan 7").expect(8, "STALE");
+    project.run("status --check --plan feature").expect(8, "STALE");
     project.git("switch -q --detach");
     project.run("status --check --plan feature").expect(8, "STALE");
 

@@ -58,6 +58,9 @@ fn what_an_owed_review_finds_stays_in_sight_and_buys_no_further_review() {
     let project = Project::with_branches(RAMBLES, ["a"]);
     project.configure("verify = ['true']", SALVAGE).run("queue a --done").expect(4, "SALVAGED");
     project.scenario("[[rule]]\ndo = 'auth'").run("run --owed DW-1").expect(5, "HELD");
+    project.run("run --owed DW-1 --gate qa").expect_error(1, "REVIEW_DISPATCH_DENIED");
+    project.scenario(RAMBLES).configure("", "max_tokens = 5000\non_timeout = 'defer'");
+    project.run(&project.run("status --owed 1").resume()).expect(6, "DEFERRED");
     assert_eq!(owed(&project), ["DW-1"]);
 
     project.scenario(ALWAYS_REJECTS).git("switch -q a");
@@ -69,7 +72,7 @@ fn what_an_owed_review_finds_stays_in_sight_and_buys_no_further_review() {
     project.run("run --owed DW-1").expect(3, "CLOSED_WITH_TBR");
     project.run("run --owed DW-1 --new-plan").expect_error(1, "REVIEW_SUCCESSOR_REFUSED");
     project.run("run --owed DW-9").expect_error(2, "REVIEW_NOT_FOUND");
-    assert_eq!(project.launches().len(), 3);
+    assert_eq!(project.launches().len(), 4);
 }
 
 #[test]
@@ -82,6 +85,7 @@ fn deferrals_and_follow_ups_outlive_the_queues_worktree() {
     project.configure("spec = 'spec.md'", "").run("queue b").expect(0, "APPROVED");
     assert_eq!((owed(&project), project.worktrees()), (vec!["DW-1".to_owned(), "DW-2".to_owned()], Vec::new()));
 
+    project.run("run --owed DW-1").expect_error(1, "REVIEW_DISPATCH_DENIED");
     project.configure("", "").run(&deferred.resume()).expect(0, "APPROVED");
     project.run("run --owed DW-2").expect(0, "APPROVED");
     assert!(owed(&project).is_empty() && project.prompt(3).contains("+the work of b"));

@@ -89,6 +89,9 @@ fn bad_input_is_refused_before_any_branch_is_begun() {
     }
     assert!(project.launches().is_empty());
 
+    project.git("branch empty");
+    project.run("queue empty").expect(7, "NOTHING_TO_REVIEW");
+    project.run("queue empty a").expect(0, "APPROVED");
     project.sh("git remote add origin .; git update-ref refs/remotes/origin/theirs a");
     assert_eq!(project.run("queue theirs").expect(0, "APPROVED").of_plans("branch"), ["theirs"]);
 }
@@ -106,6 +109,46 @@ fn what_setup_and_verify_leave_behind_is_no_part_of_the_change() {
     assert!(!project.prompt(0).contains("deps/ready\n") && project.worktrees().is_empty());
     project.git("switch -q a");
     assert!(project.passes_check());
+}
+
+#[test]
+fn what_a_corrector_writes_among_those_files_is_committed() {
+    let project = Project::with_branches(
+        "[[rule]]\nrole = 'corrector'\nwrite = { 'made/new.py' = 'x', 'made/stub.py' = 'x', 'wanted.txt' = 'x' }",
+        ["a"],
+    );
+    project.configure(
+        "setup = ['mkdir made; touch made/ready made/stub.py']\nverify = ['touch wanted.txt; test -s wanted.txt']",
+        "",
+    );
+    assert_eq!(project.run("queue a").expect(0, "APPROVED").json["plans"][0]["passes"], true);
+    assert_eq!(project.git("diff --name-only main a"), "a.py\nmade/new.py\nmade/stub.py\nwanted.txt");
+    assert!(project.worktrees().is_empty());
+}
+
+#[test]
+fn corrections_are_committed_under_the_users_hooks_and_not_the_branchs() {
+    let project = Project::with_branches(&rejects_once("a"), ["a"]);
+    project.git("switch -q a");
+    for hook in ["pre-commit", "post-commit", "reference-transaction", "post-index-change"] {
+        project.executable(&format!("app/hooks/{hook}"), &format!("echo theirs >> {}/hooks", project.root.display()));
+    }
+    project.commit().sh("git switch -q main; git config core.hooksPath hooks");
+    project.executable("app/hooks/pre-commit", &format!("echo mine >> {}/hooks", project.root.display()));
+    project.run("queue a").expect(0, "APPROVED");
+    assert_eq!(project.read("../hooks"), "mine\n");
+}
+
+#[test]
+fn a_worktree_stays_if_a_submodule_has_commits_that_only_it_holds() {
+    let project = Project::with_branches("", [""; 0]);
+    project
+        .sh("git clone -q . ../lib; git config --global protocol.file.allow always; git submodule -q add ../lib lib");
+    ["a", "b"].map(|branch| project.commit().add_branch(branch));
+    let own_commit = "cd lib; git switch -qc mine; git commit -q --allow-empty -m mine; git switch -q --detach HEAD~";
+    project.configure(&format!("setup = ['git submodule update --init', 'test -f a.py || ({own_commit})']"), "");
+    let ran = project.run("queue a b").expect(0, "APPROVED");
+    assert_eq!(ran.of_plans("worktree").iter().map(|folder| folder.is_empty()).collect::<Vec<_>>(), [true, false]);
 }
 
 #[test]
@@ -145,10 +188,10 @@ fn nothing_that_a_branch_brings_runs_unless_a_person_has_agreed() {
 fn a_worktree_stays_for_as_long_as_it_holds_work() {
     let project = Project::with_branches(&rejects_once("a"), ["a"]);
     project.executable("app/.git/hooks/pre-commit", "exit 1");
-    let ran = project.run("queue a").expect(0, "APPROVED");
+    let ran = project.run("queue a").expect(8, "APPROVED");
     let worktree = Path::new(ran.of_plans("worktree")[0]);
     assert!(worktree.join("fixed.py").exists() && ran.json["plans"][0]["passes"] == false);
-    assert!(project.run_plain("status --plan a").stdout.contains("has uncommitted work in fixed.py"));
+    assert!(project.run_plain("status --plan a").stdout.contains("has its work in fixed.py"));
     project.run("queue a");
     assert_eq!(project.worktrees(), [worktree]);
 
@@ -173,7 +216,7 @@ fn a_ceiling_keeps_steps_from_starting_and_leaves_their_plans_open() {
     for ceiling in ["--until 2020-01-01", "--max-cost 0"] {
         assert_eq!(project.run(&format!("queue a b c {ceiling}")).expect(9, "OPEN").of_plans("status"), ["OPEN"; 3]);
     }
-    assert!(project.launches().is_empty());
+    assert_eq!((project.launches().len(), project.run("status --all").of_plans("status")), (0, vec!["OPEN"; 3]));
     let ran = project.run("queue a b c --max-cost 0.000001").expect(9, "OPEN");
     assert_eq!((project.steps(), project.worktrees()), (vec!["initial".to_owned()], Vec::new()));
     assert!(ran.json["plans"][0]["notes"].to_string().contains("ceiling on cost") && !ran.stderr.contains("no cost"));

@@ -85,6 +85,20 @@ fn a_limit_that_lifts_within_max_wait_is_waited_for_unless_that_passes_the_ceili
 }
 
 #[test]
+fn a_plan_that_cannot_wait_for_its_corrector_stops_no_other() {
+    let project = Project::with_branches(
+        "[[rule]]\ndo = 'rate-limit'\nsay = 'Rate limit reached. Please retry in 2h.'",
+        ["a", "b", "c"],
+    );
+    let gate = "reviewer = 'spare'\ncorrector = 'kit'";
+    with_spare(&project, "", gate);
+    project.write("../spare.toml", ALWAYS_REJECTS).run("queue a").expect(5, "HELD");
+    with_spare(&project, "max_wait = '3h'", gate);
+    project.write("../spare.toml", "[[rule]]\nplan = 'b'\ndo = 'reject'");
+    assert_eq!(project.run("queue b c --until 1h").of_plans("status"), ["OPEN", "APPROVED"]);
+}
+
+#[test]
 fn correctors_and_secondary_reviewers_heed_a_limit_too() {
     let project = Project::new(SPENT);
     with_spare(&project, "", "reviewer = 'spare'\nsecondary = ['kit']\ncorrector = ['kit', 'spare']");

@@ -100,7 +100,7 @@ fn finished_work_whose_reviewer_times_out_is_committed_after_one_launch() {
         (project.read("spec.md"), project.git("status --porcelain")),
         (SPEC.replace("in-review", "done"), "?? .env".to_owned())
     );
-    insta::assert_snapshot!(project.read(LEDGER));
+    insta::with_settings!({filters => vec![("[0-9a-f]{12,}", "ID")]}, { insta::assert_snapshot!(project.read(LEDGER)) });
 
     assert_eq!(project.events("")[3..], ["attempt-failed", "review-timeout-salvage", "gate-ended"]);
     project.run("run").expect(4, "SALVAGED");

@@ -60,15 +60,42 @@ fn stories_on_one_branch_are_each_reviewed_alone_and_stay_approved() {
     project.run("open --plan 2 --after 1").expect_error(1, "REVIEW_DISPATCH_DENIED");
     project.write("first.py", "first story\n").run(&step(1, "initial")).expect(0, "APPROVED");
     assert!(project.run("open --plan 2 --after 1").text("/message").contains("first commit first.py"));
-    project.commit().run("open --plan 2 --after 1").expect(0, "OPEN");
+    project
+        .commit()
+        .write("unseen.py", "x\n")
+        .commit()
+        .run("open --plan 2 --after 1")
+        .expect_error(1, "REVIEW_DISPATCH_DENIED");
+    project.git("reset -q --hard HEAD~");
+    project.run("open --plan 2 --after 1").expect(0, "OPEN");
     project.write("first.py", "second story\n").commit().run("open --plan 2 --after 1").expect(0, "OPEN");
     project.run(&step(2, "initial")).expect(0, "APPROVED");
     assert!(project.prompt(1).contains("+second story") && !project.prompt(1).contains("+two"));
 
     assert_eq!(project.run("status --all").of_plans("status"), ["APPROVED"; 2]);
     assert_eq!(project.run("status --check --plan 1").expect(0, "APPROVED").json["mergeable"], false);
+    project.run("status --check --plan 2").expect(0, "APPROVED");
     project.run("run").expect(0, "APPROVED");
     project.run("open --plan 3 --after feature").expect_error(1, "REVIEW_DISPATCH_DENIED");
+}
+
+#[test]
+fn no_check_passes_on_top_of_a_story_that_was_not_approved() {
+    let project = Project::new("[[rule]]\nplan = '1'\nrole = 'reviewer'\ndo = 'reject'");
+    project.run("run --plan 1").expect(3, "CLOSED_WITH_TBR");
+    for plan in [2, 3] {
+        project.run(&format!("open --plan {plan} --after {}", plan - 1)).expect(0, "OPEN");
+        project.write("story.py", &format!("{plan}\n")).commit().run(&step(plan, "initial")).expect(0, "APPROVED");
+        assert!(
+            project
+                .run(&format!("status --check --plan {plan}"))
+                .expect(8, "STALE")
+                .stdout
+                .contains("this story follows")
+        );
+    }
+    project.write("story.py", "more\n").run("run --plan 3 --new-plan").expect(0, "APPROVED");
+    project.commit().run("status --check --plan 3").expect(8, "STALE");
 }
 
 #[test]

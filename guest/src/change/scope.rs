@@ -23,7 +23,7 @@ pub struct Omitted {
     pub reason: Omission,
     /// Set if it is on disk only, and in no snapshot.
     pub edit: Option<EditKind>,
-    /// For a secret: enough of a digest to notice that it was overwritten, and too little to guess it.
+    /// For a secret or a byproduct: enough of a digest to notice that it was overwritten, and too little to guess it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stamp: Option<String>,
 }

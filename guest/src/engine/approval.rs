@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::session::Session;
-use super::{compare, config_trust, corrections, tree};
+use super::worktree::Present;
+use super::{base, compare, config_trust, corrections, tree};
 use crate::change::sameness::{Drift, drift};
 use crate::change::{Change, Difference};
 use crate::error::Result;
@@ -35,6 +36,9 @@ pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject
         return has_digest(session, &present, subject).await;
     }
     let Some(reviewed) = reviewed_change(session, subject).await? else { return Ok(false) };
+    if was_merged_with_more(session, subject, &now).await? {
+        return Ok(false);
+    }
     let upstream = compare::known_listing(session, &subject.base_commit, &now.base.commit).await?;
     let named = session.history.last_launch.iter().flat_map(|launch| &launch.left_out);
     let withheld = named.filter(|file| file.reason == Omission::Secret).map(|file| file.path.as_str()).collect();
@@ -45,6 +49,18 @@ pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject
     let (since, upstream) =
         (compare::with_contents(session, since).await?, compare::with_contents(session, upstream).await?);
     Ok(since.files().iter().zip(upstream.files()).all(|(since, upstream)| since.content.is_within(&upstream.content)))
+}
+
+/// Once the base has a whole branch, commits that were put on top of the reviewed one look like the base's own.
+async fn was_merged_with_more(session: &mut Session, subject: &Subject, now: &Present) -> Result<bool> {
+    let is_merged = now.base.commit == now.commit && session.call.branch.is_some() && !base::is_base_branch(session);
+    if !is_merged || subject.commit == subject.base_commit || subject.commit == now.commit {
+        return Ok(false);
+    }
+    // A rebase or a last merge brings the base's work in, and explains why the files differ.
+    Ok(!compare::known_listing(session, &subject.tree, &now.tree).await?.included.is_empty()
+        && base::is_ancestor(session, &subject.commit, &now.commit).await?
+        && base::resolve(session, &format!("{}^2", now.commit)).await?.is_none())
 }
 
 /// Whether the ids alone show that: the tree is the same, on the same base or wholly merged into it, and

@@ -166,6 +166,7 @@ async fn conclude(
     let cost = ending.as_ref().map_or_else(Cost::default, |ending| Cost::new(ending.usage, ending.elapsed_ms));
     let settled = if launch.role.edits() {
         let answers = replies::read(session, launch, context, ending.as_ref(), CORRECTION).await?;
+        losses::adopt_edited_byproducts(session, &launch.left_out).await;
         let answers = fence::around_edits(session, launch, answers.as_ref().err().cloned()).await?.and(answers);
         corrections::record(session, identity, launch, answers.is_ok()).await?;
         match answers {

@@ -47,7 +47,7 @@ pub async fn of_branch(session: &mut Session, head: &CommitId) -> Result<Base> {
 /// before the first of the author's commits that it has.
 async fn below_own_commits(session: &mut Session, head: &CommitId, base: Base) -> Result<Base> {
     for OwnCommit { commit, made_on } in session.call.own_commits.clone() {
-        if merge_base(session, &base.commit, from_ref(&commit)).await? == Some(commit)
+        if is_ancestor(session, &commit, &base.commit).await?
             && let Some(commit) = merge_base(session, &base.commit, &[made_on]).await?
         {
             let revisions = if base.revisions == [&**head] { vec![commit.clone()] } else { base.revisions };
@@ -153,6 +153,10 @@ fn found(revisions: Vec<String>, commit: Option<String>) -> Result<Base> {
             refuse!(BaseMissing, "the base `{}` does not exist or shares no history with HEAD", revisions.join(" "))
         }
     }
+}
+
+pub async fn is_ancestor(session: &mut Session, earlier: &str, later: &str) -> Result<bool> {
+    Ok(merge_base(session, later, &[earlier.to_owned()]).await?.as_deref() == Some(earlier))
 }
 
 async fn merge_base(session: &mut Session, head: &str, others: &[String]) -> Result<Option<String>> {

@@ -15,8 +15,14 @@ pub async fn deliver(session: &mut Session) -> Result<()> {
     } else if is_checkouts_plan(&id) || session.call.selection.is_some() {
         // Its check must go on covering whatever is added.
         refuse!(DispatchDenied, "{id} is the plan of a branch or a selection, and not of one story");
-    } else if status::report(session).await?.status > Status::Stale {
-        refuse!(DispatchDenied, "{id} has not ended, so no story can follow it yet");
+    }
+    match status::report(session).await?.status {
+        Status::Approved | Status::Salvaged | Status::ClosedWithTbr => {}
+        // What was added would belong to neither story.
+        Status::Stale => {
+            refuse!(DispatchDenied, "the change here is not the one that {id} ended on, so no story can follow it")
+        }
+        _ => refuse!(DispatchDenied, "{id} has not ended, so no story can follow it yet"),
     }
     let Some(now) = tree::present(session).await? else {
         refuse!(ConfigurationInvalid, "one story can follow another only in a git repository with a commit");

@@ -211,6 +211,9 @@ async fn accept_authors_correction(session: &mut Session, identity: &Identity) -
     if let (Some(rejected), Some(now), true) = (rejected, tree::present(session).await?, is_untouched) {
         now.require_no_merge()?;
         if words.is_none() && approval::is_same_change(session, identity.gate, &rejected).await? {
+            if !session.call.intent.extent.is_run() {
+                session.news.note("The change is still the one that was rejected, so no correction is recorded.");
+            }
             return Err(Halt::AwaitingAuthor);
         }
         let loss = losses::wiped_change(session, &rejected.base_commit, &rejected.tree, &now.tree).await?;
@@ -262,7 +265,7 @@ pub async fn settle_review(session: &mut Session, identity: &Identity, mut repor
         step if session.history.gate(identity.gate).is_last_review(step) => Conclusion::Closed,
         _ => Conclusion::ChangesRequested,
     };
-    // The spec would ask for another look after every review that it is owed.
+    // The spec would ask for another look after every review that is owed.
     let followup = report.approves
         && selection::owed(session).is_none()
         && (report.followup || tree::spec(session).await?.is_some_and(|(_, text)| spec::recommends_followup(&text)));

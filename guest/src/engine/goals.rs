@@ -5,8 +5,8 @@ use strum::VariantArray;
 use super::config_trust::require_trusted_configuration;
 use super::session::{Flow, Halt, Session};
 use super::{
-    approval, backlog, corrections, delivery, dismissals, forecast, gate, obeyed_files, opening, operator, selection,
-    status, succession, tree, undo,
+    approval, backlog, corrections, delivery, dismissals, forecast, gate, obeyed_files, opening, operator, owed,
+    selection, status, succession, tree, undo,
 };
 use crate::change::{Omitted, stays_inside};
 use crate::error::{Result, refuse};
@@ -77,7 +77,10 @@ async fn reach(session: &mut Session, goal: Goal, context: Context) -> Result<Ou
             let result = succeed(session, pipeline_id).await;
             return halted(status::summary(session), result);
         }
-        Goal::Deliver => delivery::deliver(session).await?,
+        Goal::Deliver => {
+            delivery::deliver(session).await?;
+            return status::report(session).await;
+        }
         Goal::Run(request) => {
             let result = run(session, request, pipeline_id).await;
             return report_run(session, result).await;
@@ -204,6 +207,7 @@ async fn begin_run(session: &mut Session, run: Run, pipeline_id: Option<String>)
     };
     let asked = if gates.is_empty() { status::planned_gates(session, false) } else { gates };
     let gates: Vec<_> = Gate::VARIANTS.iter().copied().filter(|gate| asked.contains(gate)).collect();
+    gates.iter().try_for_each(|gate| owed::require_its_gate(session, *gate))?;
     let masked = |text, name| Ok::<_, Halt>(bounded(text, name)?.map(|text| session.secrets.mask(&text)));
     session.call.intent = Intent {
         extent: Extent::Run(gates.clone()),
@@ -342,6 +346,7 @@ fn admit(session: &mut Session, dispatch: wit::Dispatch) -> Result<Identity> {
     if artifact.as_deref().is_some_and(|path| !stays_inside(path) || session.settings.workspace.is_none()) {
         refuse!(ConfigurationInvalid, "the artifact must be a relative path inside the project");
     }
+    owed::require_its_gate(session, gate)?;
     let author_corrects = correction != Correction::Agent;
     if step.is_review() && author_corrects {
         refuse!(DispatchDenied, "{step} is a review, and an author can only correct");

@@ -71,12 +71,27 @@ fn percent_kept(before: &[ChangedFile], after: &[ChangedFile]) -> usize {
     (before.intersection(&words(after)).count() * 100).checked_div(before.len()).unwrap_or(100)
 }
 
-/// Marks each secret that is on disk only with what it holds now.
+/// Marks each secret that is on disk only with what it holds now, and so each byproduct that would go with the tree.
 pub async fn stamped(session: &mut Session, mut left_out: Vec<Omitted>) -> Vec<Omitted> {
-    for file in left_out.iter_mut().filter(|file| file.reason == Omission::Secret && file.is_only_copy()) {
+    let is_disposable = session.settings.is_disposable();
+    let is_at_risk = |file: &&mut Omitted| match file.reason {
+        Omission::Secret => file.is_only_copy(),
+        reason => reason == Omission::Report && is_disposable,
+    };
+    for file in left_out.iter_mut().filter(is_at_risk) {
         file.stamp = stamp(session, &file.path).await;
     }
     left_out
+}
+
+/// A byproduct that a corrector has edited is its work, and so part of the change.
+pub async fn adopt_edited_byproducts(session: &mut Session, left_out: &[Omitted]) {
+    for file in left_out.iter().filter(|file| file.reason == Omission::Report && file.stamp.is_some()) {
+        if stamp(session, &file.path).await.is_some_and(|now| Some(now) != file.stamp) {
+            session.worktree.adopted.push(file.path.clone());
+            session.worktree.may_have_changed();
+        }
+    }
 }
 
 pub async fn stamp(session: &mut Session, path: &str) -> Option<String> {

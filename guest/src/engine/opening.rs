@@ -113,7 +113,14 @@ pub async fn describe(session: &mut Session) -> Result<Opening> {
     } else {
         session.settings.gates.clone()
     };
+    let follows_unapproved = match (&session.settings.follows, &session.settings.base) {
+        (Some(followed), _) => (!followed.passes).then(|| followed.plan.clone()),
+        // A successor starts where its predecessor did, unless a person says otherwise.
+        (None, None) => session.history.opening.as_ref().and_then(|opening| opening.follows_unapproved.clone()),
+        (None, Some(_)) => None,
+    };
     Ok(Opening {
+        follows_unapproved,
         base: base.unwrap_or_default(),
         base_commit,
         is_base_lowered,

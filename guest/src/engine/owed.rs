@@ -7,7 +7,7 @@ use crate::error::{Result, refuse};
 use crate::history::History;
 use crate::history::row::Identity;
 use crate::rulings::{Ruling, entry_name};
-use crate::wit::{Entry, OwedChange, Source};
+use crate::wit::{Entry, Gate, OwedChange, Source};
 
 /// The ledger's path and its bytes on disk, if the host keeps one.
 pub async fn ledger(session: &mut Session) -> Result<Option<(String, Vec<u8>)>> {
@@ -55,9 +55,9 @@ pub async fn publish(session: &mut Session, review: &OwedReview, number: u64) ->
     dismissals::add_rulings(session, vec![Ruling::Owed { number, review: review.clone() }]).await
 }
 
-/// For a review that no commit records.
+/// For a review that no commit records. One that is owed already keeps the entry that it has.
 pub async fn file(session: &mut Session, review: OwedReview) -> Result<()> {
-    let Some((path, bytes)) = ledger(session).await? else { return Ok(()) };
+    let (Some((path, bytes)), None) = (ledger(session).await?, selection::owed(session)) else { return Ok(()) };
     let ledger = Ledger::parse(&bytes)?;
     let number = number(session, &review, &[&ledger]).await?;
     publish(session, &review, number).await?;
@@ -66,6 +66,15 @@ pub async fn file(session: &mut Session, review: OwedReview) -> Result<()> {
     match ledger.with(&review, number).or_else(renewed) {
         Some(text) => host::write(session, &path, text).await,
         None => Ok(()),
+    }
+}
+
+pub fn require_its_gate(session: &Session, gate: Gate) -> Result<()> {
+    match selection::owed(session) {
+        Some(owed) if owed.gate != gate => {
+            refuse!(DispatchDenied, "{} is owed at the {} gate alone", owed.entry, owed.gate)
+        }
+        _ => Ok(()),
     }
 }
 
@@ -108,6 +117,9 @@ pub fn change(history: &History, entry: &Entry) -> Result<OwedChange> {
             entry.id
         );
     };
+    if history.gate(gate).hold().is_some() && history.successor.is_none() {
+        refuse!(DispatchDenied, "{} is the review that {} waits for, so resume that plan", entry.id, history.id);
+    }
     Ok(OwedChange {
         entry: entry.id.clone(),
         plan: history.id.to_string(),

@@ -13,7 +13,7 @@ use crate::history::gate::{GateEnding, GateLog};
 use crate::history::row::{Conclusion, Identity};
 use crate::reply::Finding;
 use crate::text::some_of;
-use crate::wit::{Caller, DegradedLane, Gate, GateReport, Hold, HoldKind, Outcome, Role, Status, Step};
+use crate::wit::{Caller, DegradedLane, Gate, GateReport, Hold, HoldKind, Outcome, Role, Status};
 
 /// The gates that must approve. For a fix, those whose findings it is about.
 pub fn required_gates(session: &Session) -> Vec<Gate> {
@@ -221,6 +221,10 @@ async fn stands_unopposed(session: &mut Session) -> Result<bool> {
             .note(format!("The check fails, since a finding that blocks is open again: {}.", some_of(&blocking)));
         return Ok(false);
     }
+    if let Some(earlier) = session.history.opening.as_ref().and_then(|opening| opening.follows_unapproved.clone()) {
+        session.news.note(format!("The check fails, since this story follows {earlier}, whose own check failed."));
+        return Ok(false);
+    }
     if let Some(path) = config_trust::untrusted_configuration(session).await? {
         session.news.note(format!(
             "The check fails until a person agrees to {path}, which this branch's commits add or alter."
@@ -297,14 +301,14 @@ fn gate_report(gate: Gate, log: &GateLog) -> GateReport {
         let reason = lane.failure()?.reason.clone();
         Some(DegradedLane { provider: lane.launch.route.provider.clone(), reason })
     });
-    let reviews_max = Step::VARIANTS.iter().filter(|step| step.is_review()).count();
+    let reviews_max = log.steps().iter().filter(|step| step.is_review()).count();
     GateReport {
         gate,
         status,
         reviews: reviews as u8,
         corrections: (log.finished.len() - reviews) as u8,
         reviews_max: reviews_max as u8,
-        corrections_max: (Step::VARIANTS.len() - reviews_max) as u8,
+        corrections_max: (log.steps().len() - reviews_max) as u8,
         next: if foreign.is_none() { log.step() } else { None },
         outdated: false,
         overruled: false,

@@ -32,7 +32,13 @@ fn scope_with_leftovers(session: &Session) -> Scope {
     scope.byproducts.push(REPORTS.to_owned());
     scope.byproducts.extend(session.history.byproducts.iter().chain(&session.call.intent.artifact).cloned());
     if session.settings.is_disposable() {
-        scope.byproducts.extend(session.history.verifications.iter().flat_map(|run| run.byproducts.clone()));
+        let (history, worktree) = (&session.history, &session.worktree);
+        let mut adopted = BTreeSet::new();
+        adopted.extend(history.corrections.edits.iter().flat_map(|edits| &edits.files).chain(&worktree.adopted));
+        scope
+            .byproducts
+            .extend(history.verifications.iter().flat_map(|run| &run.byproducts).chain(&worktree.generated).cloned());
+        scope.byproducts.retain(|path| !adopted.contains(path));
     }
     scope
 }
@@ -159,7 +165,10 @@ pub async fn spec(session: &mut Session) -> Result<Option<(String, String)>> {
 /// The files that would be lost with the tree.
 pub async fn unsaved(session: &mut Session) -> Result<Vec<String>> {
     let Some(now) = on_disk(session).await? else { return Ok(Vec::new()) };
-    let withheld = now.withheld.iter().filter(|file| file.is_only_copy()).map(|file| file.path.clone());
+    // A byproduct may be named like a secret.
+    let byproducts = scope(session).byproducts;
+    let withheld = now.withheld.iter().filter(|file| file.is_only_copy() && !byproducts.contains(&file.path));
+    let withheld = withheld.map(|file| file.path.clone());
     Ok(compare::known_listing(session, &now.commit, &now.tree).await?.names().chain(withheld).collect())
 }
 

@@ -140,7 +140,7 @@ async fn run_commands(session: &mut Session, identity: &Identity, output: &mut O
     output.created.extend(created.iter().map(|file| file.path().name()));
     if session.settings.is_disposable() {
         // They go with the tree, so no verdict may rest on them.
-        session.history.byproducts.extend(created.iter().map(|file| file.path().name()));
+        session.worktree.generated.extend(created.iter().map(|file| file.path().name()));
         session.worktree.may_have_changed();
     }
     if !edited.is_empty() {

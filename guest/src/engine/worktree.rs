@@ -13,6 +13,10 @@ pub struct Worktree {
     present: Option<Present>,
     /// The plan's base, and the last commit that it was worked out for.
     base: Option<(CommitId, Base)>,
+    /// For a disposable tree, until the rows have them: what verify commands have created, and which of
+    /// such files a corrector has made its own.
+    pub generated: Vec<String>,
+    pub adopted: Vec<String>,
     pub listings: Recent<Listing, 8>,
     /// A review needs the whole change, the one before it and the correction between them.
     pub changes: Recent<Change, 3>,

@@ -34,6 +34,9 @@ pub struct Opening {
     pub rejected: Vec<TreeId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<Selection>,
+    /// The story that it starts after, if that one's check failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows_unapproved: Option<String>,
     /// The sequence number of the predecessor's last event.
     #[serde(default)]
     pub events_before: u32,

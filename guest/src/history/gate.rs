@@ -103,12 +103,17 @@ impl GateLog {
         if self.ending.is_some() || self.damage.is_some() {
             return None;
         }
-        Step::VARIANTS.get(self.finished.len()).copied()
+        self.steps().get(self.finished.len()).copied()
+    }
+
+    /// The budget.
+    pub fn steps(&self) -> &'static [Step] {
+        if self.has_one_review { &[Step::Initial] } else { Step::VARIANTS }
     }
 
     /// Whether a rejection at this step ends the gate.
     pub fn is_last_review(&self, step: Step) -> bool {
-        step == if self.has_one_review { Step::Initial } else { Step::Review2 }
+        self.steps().last() == Some(&step)
     }
 
     pub fn stage(&self) -> Option<&Stage> {

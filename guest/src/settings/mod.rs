@@ -35,6 +35,7 @@ pub struct Settings {
     pub default_spec: Option<String>,
     pub base_branch: Option<String>,
     pub selection: Option<wit::Selection>,
+    pub follows: Option<wit::Followed>,
     pub workspace: Option<Workspace>,
     /// In the order of the gates.
     gate_settings: Vec<Rc<GateSettings>>,
@@ -89,6 +90,7 @@ impl Settings {
             default_spec: keys.spec,
             base_branch: keys.base,
             selection: given.selection,
+            follows: given.follows,
             workspace: given.workspace,
             gate_settings,
         })

@@ -105,6 +105,6 @@ impl Settings {
             add(&format!("gate/{}/", gate.gate), keys);
         }
         let Self { installed, spec, base, workspace, .. } = self.clone();
-        wit::Settings { configured, installed, spec, base, selection: None, workspace }
+        wit::Settings { configured, installed, spec, base, selection: None, follows: None, workspace }
     }
 }

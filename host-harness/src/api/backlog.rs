@@ -6,7 +6,7 @@ use super::Harness;
 use crate::driver::locate::{self, Purpose};
 use crate::driver::{PLAN_PATIENCE, Session};
 use crate::error::{Error, Result};
-use crate::git::Repository;
+use crate::git::{self, Repository};
 use crate::project::{Project, rulings};
 use crate::sys::clock::utc_now;
 use crate::sys::durable;
@@ -86,7 +86,15 @@ impl<'a> Backlog<'a> {
         };
         let entry = pick(&entries, &id, "ledger entry", |entry| vec![entry.id.clone()])?;
         let name = locate::exact_name(self.project, entry.plan.as_deref().unwrap_or(&entry.id))?;
-        Ok(Session::open_named(self.project, name, Purpose::ReadOnly)?.procedure.owed_change(entry)??)
+        let change = Session::open_named(self.project, name, Purpose::ReadOnly)?.procedure.owed_change(entry)??;
+        if !git::diff::has_tree(self.project.repository_with_commit()?, change.tree.as_ref().unwrap_or(&change.end)) {
+            let message = format!(
+                "the change of {0}, at {1:.12}, is not in this clone; fetch it, or close the entry with `findings --resolve {0}`",
+                change.entry, change.end
+            );
+            return Err(Error::refusal(ErrorCode::NotFound, message));
+        }
+        Ok(change)
     }
 
     /// The archive and the ledger, open or not.

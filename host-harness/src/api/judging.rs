@@ -1,5 +1,6 @@
 //! Judges a plan against its own branch, wherever the caller stands.
 
+use super::rehearsal;
 use crate::driver::Session;
 use crate::error::Result;
 use crate::git::worktrees::{self, Branch};
@@ -34,11 +35,11 @@ pub fn judge(mut session: Session, goal: Goal, reader: &mut impl Reader) -> Resu
         return reader.run(&mut session, goal);
     };
     let is_branchs_own = here.policy.branch_plan(&name)? == session.located.first;
-    // CI checks a commit out with no branch, and a plan with a name of its own may be taken to any. The files
-    // here are then what would be merged.
+    // A check guards a push or a merge of the files here, unless there is nothing here to guard. CI checks
+    // those files out with no branch.
     let is_about_here = match goal {
         Goal::Overview => false,
-        Goal::Check => here.branch().is_none() || !is_branchs_own,
+        Goal::Check => here.branch().is_none() || !is_branchs_own || rehearsal::has_change(here)?,
         _ => here.branch().is_none(),
     };
     let is_status = matches!(goal, Goal::Status | Goal::Overview);

@@ -5,12 +5,12 @@ use std::collections::{HashMap, VecDeque};
 use super::judging::{self, Reader};
 use crate::driver::Session;
 use crate::driver::locate::{self, Purpose};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::ancestry::Ancestry;
 use crate::git::refs::Listing;
 use crate::git::worktrees::{self, Branch};
 use crate::project::{Project, settings};
-use crate::wit::{Action, Goal, Outcome, Reply, Status};
+use crate::wit::{Action, Branches, Goal, Outcome, Reply, Status, Word};
 
 /// Each costs a walk over all branches, and a project has few base branches.
 const ANCESTRIES_MAX: usize = 4;
@@ -34,6 +34,15 @@ impl Listed {
         Self { plan, updated_at, is_superseded, outcome }
     }
 
+    /// As the JSON has it. An error may be `BUSY` or `ABORTED`.
+    pub fn status_word(&self) -> String {
+        match &self.outcome {
+            Err(Error::Busy(_)) => "BUSY".to_owned(),
+            Err(Error::Interrupted) => Status::Aborted.shout(),
+            _ => self.status().shout(),
+        }
+    }
+
     pub fn status(&self) -> Status {
         if self.is_superseded {
             Status::Superseded
@@ -41,6 +50,14 @@ impl Listed {
             self.outcome.as_ref().map_or(Status::Error, |it| it.status)
         }
     }
+}
+
+/// How many plans have each status, the most favourable first: `2 APPROVED, 1 HELD`.
+pub fn tally<'a>(plans: impl Iterator<Item = &'a Listed>) -> String {
+    let mut statuses: Vec<_> = plans.map(|listed| (listed.status() as u8, listed.status_word())).collect();
+    statuses.sort();
+    let counts = statuses.chunk_by(|a, b| a == b).map(|alike| format!("{} {}", alike.len(), alike[0].1));
+    counts.collect::<Vec<_>>().join(", ")
 }
 
 impl From<Outcome> for Listed {
@@ -79,6 +96,8 @@ pub fn list(project: &Project, since_unix_ms: Option<u64>) -> Result<Vec<Listed>
 struct Remembering {
     branches: HashMap<String, Branch>,
     listing: Option<Listing>,
+    /// The listing's answers, by the names that were asked for.
+    named: HashMap<Vec<String>, Branches>,
     /// Those in other worktrees, by branch.
     checkouts: HashMap<String, Project>,
     /// By the base's refs. `None` if git could not give it.
@@ -96,7 +115,9 @@ impl Remembering {
 
     fn answer(&mut self, session: &mut Session, action: Action) -> Result<Reply> {
         if let (Action::Branches(names), Some(listing)) = (&action, &self.listing) {
-            return Ok(Reply::Listed(listing.branches(names)));
+            return Ok(Reply::Listed(
+                self.named.entry(names.clone()).or_insert_with(|| listing.branches(names)).clone(),
+            ));
         } else if let Action::MergeBase(revisions) = &action
             && let Some(commit) = self.merge_base(session.project, revisions)
         {

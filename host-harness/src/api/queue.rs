@@ -3,13 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use serde_json::json;
 
-use super::overview::Listed;
-use super::setup::Setup;
+use super::overview::{Listed, tally};
+use super::rehearsal;
 use super::worktree::OwnWorktree;
 use crate::driver::locate::Purpose;
 use crate::driver::{Observer, Progress, Session, notify};
@@ -20,7 +20,7 @@ use crate::project::options::Options;
 use crate::project::outlook::Ceilings;
 use crate::sys::clock::utc_now;
 use crate::view;
-use crate::wit::{Goal, Outcome, Run, Status, Succession, Word};
+use crate::wit::{Goal, Outcome, Run, Status, Succession};
 
 pub struct QueueOrder {
     /// From [`Queue::branches`].
@@ -60,7 +60,6 @@ struct Slots<'a> {
     order: &'a QueueOrder,
     ceilings: Arc<Ceilings>,
     next_branch: AtomicUsize,
-    has_met_ceiling: AtomicBool,
     observe: &'a QueueObserver<'a>,
 }
 
@@ -75,7 +74,7 @@ impl<'h> Queue<'h> {
         self.project.require_person()?;
         let (repository, mut names) = (self.project.repository_with_commit()?, Vec::new());
         let is_pattern = |text: &str| text.contains(['*', '?', '[']);
-        let base = if patterns.iter().any(|text| is_pattern(text)) { Setup::new(self.project).base()? } else { None };
+        let base = if patterns.iter().any(|text| is_pattern(text)) { rehearsal::base(self.project)? } else { None };
         for pattern in patterns {
             let mut found: Vec<_> =
                 worktrees::branches(repository, &[pattern])?.into_iter().map(|it| it.name).collect();
@@ -97,7 +96,7 @@ impl<'h> Queue<'h> {
     pub fn work(&self, order: &QueueOrder, observe: &QueueObserver) -> Result<Vec<Worked>> {
         self.project.require_person()?;
         let ceilings = Arc::new(Ceilings::new(order.max_cost_usd, order.until_unix_ms));
-        let slots = Slots { order, ceilings, next_branch: 0.into(), has_met_ceiling: false.into(), observe };
+        let slots = Slots { order, ceilings, next_branch: 0.into(), observe };
         let options = &self.project.options;
         let shares = thread::scope(|scope| {
             let count = order.jobs.get().min(order.branches.len());
@@ -124,18 +123,18 @@ impl<'h> Queue<'h> {
     fn notify(&self, all: &[Worked], observe: &mut Observer) {
         let mut project = self.project.clone();
         // The command may come from the branch that the user stands on, which no session has vouched for.
-        if !project.config.notify.is_empty() && !Setup::new(self.project).is_configuration_trusted() {
+        if !project.config.notify.is_empty() && !rehearsal::is_configuration_trusted(self.project) {
             observe(Progress::Warning(
                 "the notify command did not run, since nobody has agreed to this branch's configuration",
             ));
             project.config.notify.clear();
         }
-        let plan = |worked: &Worked| json!({"branch": worked.branch, "plan": worked.listed.plan, "status": worked.listed.status().shout()});
+        let plan = |worked: &Worked| json!({"branch": worked.branch, "plan": worked.listed.plan, "status": worked.listed.status_word()});
         let event = json!({
             "version": view::JOURNAL_VERSION,
             "time": view::time(utc_now().unix_ms),
             "event": "queue-ended",
-            "summary": view::tally(all.iter().map(|worked| worked.listed.status())),
+            "summary": tally(all.iter().map(|worked| &worked.listed)),
             "plans": all.iter().map(plan).collect::<Vec<_>>(),
         });
         notify::person(&project, "queue", event, observe);
@@ -170,7 +169,8 @@ impl Slots<'_> {
         let (repository, worktree) = (project.repository_with_commit()?, OwnWorktree::claim(project, branch)?);
         let found = worktrees::branch(repository, branch)?.ok_or_else(|| Error::NoSuchBranch(branch.to_owned()))?;
         worktree.tidy(found.checkout.as_deref())?;
-        let before = status_on(&project.on_branch(&found)?)?;
+        let on_branch = project.on_branch(&found)?;
+        let before = status_on(&on_branch)?;
         let renews = before.status == Status::Stale && self.order.run.succession == Succession::Now;
         let is_due = renews || matches!(before.status, Status::Open | Status::TbrWriteBlocked | Status::Superseded);
         let lacks_corrections = || {
@@ -182,7 +182,14 @@ impl Slots<'_> {
             // A worktree that an earlier queue left may be ready to go.
             None if !is_due && !worktree.exists() => return Ok((before, None)),
             None if project.is_interrupted() => "the queue was stopped".to_owned(),
-            None if is_due && self.has_met_ceiling.load(Ordering::Relaxed) => "a ceiling was reached".to_owned(),
+            None if is_due && !worktree.exists() && self.ceilings.are_reached() => {
+                // So that the morning's list has it.
+                let open = || Session::open(&on_branch, None, Purpose::Write)?.run(Goal::Open, &mut |_| {});
+                return Ok((
+                    if before.pipeline_id.is_none() { open()? } else { before },
+                    Some("a ceiling was reached".to_owned()),
+                ));
+            }
             None if lacks_corrections() => "its corrections were committed on another machine; pull them".to_owned(),
             None => {
                 let run = Run {
@@ -190,10 +197,7 @@ impl Slots<'_> {
                     commit_fixes: true,
                     ..self.order.run.clone()
                 };
-                let outcome = worktree.pursue(&before.plan, Goal::Run(run), observe)?;
-                // Nothing else leaves a run's plan open.
-                self.has_met_ceiling.fetch_or(outcome.status == Status::Open, Ordering::Relaxed);
-                return Ok((outcome, None));
+                return Ok((worktree.pursue(&before.plan, Goal::Run(run), observe)?, None));
             }
         };
         Ok((before, Some(skipped)))

@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
-use crate::driver::Session;
-use crate::driver::locate::Located;
-use crate::error::{Error, Result};
+use super::rehearsal;
+use crate::error::Result;
 use crate::git;
 use crate::project::{Project, settings};
-use crate::store::Stored;
 use crate::sys::durable::{self, Access};
-use crate::wit::{Action, ErrorCode, Goal, Outcome, Run, Setting, Settings};
 
 /// For the commands that write a configuration or an agent CLI's settings.
 pub struct Setup<'h> {
@@ -32,53 +29,7 @@ impl<'h> Setup<'h> {
 
     /// The branch that a new plan would be measured from, if nothing named one.
     pub fn usual_base(&self) -> Result<Option<String>> {
-        self.measured_from(Vec::new())
-    }
-
-    /// The same, unless the configuration names one.
-    pub(super) fn base(&self) -> Result<Option<String>> {
-        self.measured_from(self.base_setting())
-    }
-
-    /// Whether a run here would accept the configuration.
-    pub(super) fn is_configuration_trusted(&self) -> bool {
-        let ended = self.rehearse(self.base_setting(), false, |_| {});
-        ended.is_ok() || matches!(ended, Err(Error::Refused(refusal)) if refusal.code == ErrorCode::NoAgent)
-    }
-
-    fn base_setting(&self) -> Vec<Setting> {
-        settings::configured(self.project, &self.project.config).into_iter().filter(|it| it.key == ["base"]).collect()
-    }
-
-    /// Only the component knows these rules. So this rehearses a run with no history and no agent, which ends
-    /// once it has measured the change.
-    fn rehearse(&self, configured: Vec<Setting>, is_agreed: bool, mut watch: impl FnMut(&Action)) -> Result<Outcome> {
-        let mut settings = Settings { configured, base: None, ..settings::for_session(self.project, false)? };
-        settings.workspace.iter_mut().for_each(|workspace| workspace.configuration.agreed |= is_agreed);
-        let id = self.project.policy.branch_plan(self.project.branch().unwrap_or("HEAD"))?;
-        let located = Located { first: id.clone(), id, place: 1, ..Located::default() };
-        let mut session = Session::over(self.project, located, Stored::default())?;
-        session.begin(Goal::DryRun(Run::default()), settings)?;
-        session.drive(&mut |_| {}, |action| {
-            watch(action);
-            Ok(())
-        })
-    }
-
-    fn measured_from(&self, configured: Vec<Setting>) -> Result<Option<String>> {
-        let Ok(repository) = self.project.repository_with_commit() else { return Ok(None) };
-        let mut base = None;
-        let ended = self.rehearse(configured, true, |action| {
-            if let (Action::MergeBase(revisions), None) = (action, &base) {
-                base = revisions.iter().find_map(|revision| git::refs::branch_of(revision)).map(str::to_owned);
-            }
-        });
-        match ended {
-            Err(Error::Refused(refusal)) if refusal.code != ErrorCode::NoAgent => Ok(base),
-            // On a base branch that no remote has, there is no merge base to ask for.
-            Ok(_) | Err(Error::Refused(_)) => Ok(base.or_else(|| repository.branch.clone())),
-            Err(error) => Err(error),
-        }
+        rehearsal::usual_base(self.project)
     }
 
     /// Replaces a file, unless a branch has aimed it at another of the user's.

@@ -44,7 +44,10 @@ impl<'h> OwnWorktree<'h> {
             }
         };
         // In doubt it stays.
-        let Ok(unsaved) = unsaved.and_then(|unsaved| self.not_from_setup(unsaved)) else { return result };
+        let (Ok(files), Ok(submodules)) = (unsaved, worktrees::submodules_with_own_commits(&self.folder)) else {
+            return result;
+        };
+        let unsaved = [files, submodules].concat();
         if unsaved.is_empty() {
             self.remove().unwrap_or_else(|error| observe(Progress::Warning(&error.to_string())));
         }
@@ -78,7 +81,7 @@ impl<'h> OwnWorktree<'h> {
         if there.branch() == Some(self.branch) { Ok(there) } else { Err(Error::BranchLeft(self.branch.to_owned())) }
     }
 
-    /// Returns the files and folders that the commands created and git does not ignore.
+    /// Returns the files that the commands created and git does not ignore.
     fn set_up(&self, there: &Project, observe: &mut Observer) -> Result<Vec<String>> {
         let failed = |reason| Error::Setup { branch: self.branch.to_owned(), reason };
         let (folder, worktree) = (self.folder.join(&there.config_file.folder), self.folder.to_string_lossy());
@@ -100,14 +103,6 @@ impl<'h> OwnWorktree<'h> {
             Some(file) => Err(failed(format!("it changed {file}, which would then be reviewed as the branch's work"))),
             None => Ok(created),
         }
-    }
-
-    fn not_from_setup(&self, mut files: Vec<String>) -> Result<Vec<String>> {
-        if !files.is_empty() {
-            let created = self.open()?.prepared_files().unwrap_or_default();
-            files.retain(|file| !created.iter().any(|made| Path::new(file).starts_with(made)));
-        }
-        Ok(files)
     }
 
     /// Clears away what a killed session left half made or half removed, and what git remembers of a folder that is gone.

@@ -50,6 +50,7 @@ impl NextSteps<'_> {
                 Some(self.to_resume(hold, ""))
             }
             (Status::Held | Status::Deferred | Status::Error, _) => Some(self.line_on_plan("status")),
+            _ if !outcome.unsaved.is_empty() => Some(self.line_on_plan("status")),
             _ if !self.owed.is_empty() => self.to_give_owed_review(),
             (Status::Open | Status::Aborted | Status::TbrWriteBlocked, _) if !self.is_staged() => Some(self.to_run("")),
             (Status::Stale, _) if !self.is_staged() => Some(self.to_run(" --new-plan")),
@@ -200,10 +201,15 @@ impl NextSteps<'_> {
 
     fn for_edits(&self) -> Option<String> {
         let edits = &self.outcome.edits;
+        // A queue's worktree is found from anywhere, and git would not switch to its branch.
+        let where_files_are = |words| match self.line_on_plan(words) {
+            command if self.outcome.unsaved.is_empty() => format!("`{}`", self.on_its_branch(command)),
+            command => format!("`{command}`"),
+        };
         if edits.iter().any(|edits| edits.undone) {
-            Some(format!("{} brings the corrector's edits back.", self.on_plan("undo --redo")))
+            Some(format!("{} brings the corrector's edits back.", where_files_are("undo --redo")))
         } else {
-            let (diff, undo) = (self.on_plan("diff"), self.on_plan("undo"));
+            let (diff, undo) = (self.on_plan("diff"), where_files_are("undo"));
             (!edits.is_empty()).then(|| format!("{diff} shows the corrector's edits, and {undo} takes them back."))
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 use review_budget::wit::{Entry, FindingState, Outcome, Status};
-use review_budget::{Error, Harness, HeldTask, Listed, Word, view};
+use review_budget::{Error, Harness, HeldTask, Listed, Word, tally, view};
 use serde_json::{Value, json};
 
 use crate::global::Global;
@@ -126,7 +126,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn totals(&self) -> String {
-        let statuses = view::tally(self.rows.iter().map(|row| row.listed.status()));
+        let statuses = tally(self.rows.iter().map(|row| row.listed));
         let cost = terminal::dollars(self.cost_usd()).map(|cost| format!(" and {cost}")).unwrap_or_default();
         let owed = Some(self.owed())
             .filter(|count| *count > 0)
@@ -174,19 +174,12 @@ impl Row<'_> {
         let outcome = self.listed.outcome.as_ref().ok();
         [
             self.name.clone(),
-            self.status(),
+            self.listed.status_word(),
             self.open(),
             outcome.map(|it| it.about.working_ms).filter(|ms| *ms > 0).map(terminal::duration).unwrap_or_default(),
             outcome.and_then(|it| terminal::dollars(it.usage.cost_usd)).unwrap_or_default(),
             self.next.clone().unwrap_or_default(),
         ]
-    }
-
-    pub fn status(&self) -> String {
-        match &self.listed.outcome {
-            Err(error) if !self.listed.is_superseded => Problem::of(error).status().to_owned(),
-            _ => self.listed.status().shout(),
-        }
     }
 
     fn open(&self) -> String {
@@ -215,7 +208,7 @@ impl Row<'_> {
 
     pub fn json(&self) -> Value {
         let mut json = self.listed.outcome.as_ref().map_or_else(|error| Problem::of(error).details(), summary::json);
-        json["status"] = self.status().into();
+        json["status"] = self.listed.status_word().into();
         json["plan"] = self.listed.plan.as_str().into();
         json["running"] = self.is_running.into();
         json["owed"] = self.owed.clone().into();

@@ -198,15 +198,16 @@ fn ask_to_resume(harness: &Harness, plan: Option<&str>, resume: &mut wit::Resume
     Ok(())
 }
 
-pub fn open(global: &Global, Open { plan, context, mut opening, new_plan, after }: Open) -> Done {
+pub fn open(global: &Global, Open { plan, context, opening, new_plan, after }: Open) -> Done {
+    let mut options = with_opening(global.options(), Some(context), Some(opening));
     if let Some(earlier) = after {
         // The caller's pipeline id is the new plan's.
         let context = wit::Context { argument: None, running_pi: None, pidex: None };
-        opening.base = pursue(&Harness::new(Options { context, ..global.options() })?, Some(&earlier), Goal::Deliver)?
-            .about
-            .delivered;
+        let Outcome { plan, passes, about, .. } =
+            pursue(&Harness::new(Options { context, ..global.options() })?, Some(&earlier), Goal::Deliver)?;
+        (options.base, options.follows) = (about.delivered, Some(wit::Followed { plan, passes }));
     }
-    let harness = interruptible(with_opening(global.options(), Some(context), Some(opening)))?;
+    let harness = interruptible(options)?;
     let outcome = pursue(&harness, Some(&plan), if new_plan { Goal::Succeed } else { Goal::Open })?;
     let exit = Summary { global, harness: &harness, plan: Some(&plan) }.print(&outcome);
     Ok(if outcome.status == Status::NothingToReview { exit } else { 0 })

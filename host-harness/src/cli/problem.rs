@@ -24,6 +24,7 @@ const LEADS_TO_BUDGET: [ErrorCode; 7] = [
     ErrorCode::ResumeInvalid,
     ErrorCode::ResumeUnconfirmed,
 ];
+pub const UNTRUSTED: &str = "REVIEW_CONFIGURATION_UNTRUSTED";
 pub const MERGE_UNFINISHED: &str = "REVIEW_MERGE_UNFINISHED";
 pub const DISPATCH_DENIED: &str = "REVIEW_DISPATCH_DENIED";
 pub const NO_BRANCH: &str = "REVIEW_PLAN_REQUIRED";
@@ -155,7 +156,7 @@ impl Problem {
         json!({"status": self.status(), "code": self.code, "message": self.message, "hint": self.hint})
     }
 
-    pub fn status(&self) -> &'static str {
+    fn status(&self) -> &'static str {
         match self.exit {
             BUSY => "BUSY",
             ABORTED => "ABORTED",
@@ -225,8 +226,8 @@ fn refusal(code: ErrorCode) -> (u8, &'static str, &'static str) {
         ),
         ErrorCode::ConfigurationUntrusted => (
             USAGE,
-            "REVIEW_CONFIGURATION_UNTRUSTED",
-            "type `review-budget run` at a terminal to read it and agree, once; or pass --config with a file of your own from outside the branch, such as the base's copy",
+            UNTRUSTED,
+            "type `review-budget run` at a terminal on that branch to read it and agree, once; or pass --config with a file of your own from outside the branch, such as the base's copy",
         ),
         ErrorCode::BaseMissing => (
             USAGE,

@@ -6,14 +6,14 @@ use std::sync::atomic::Ordering;
 
 use console::style;
 use review_budget::wit::{Run, Status, Succession};
-use review_budget::{QueueOrder, Word, Worked};
+use review_budget::{Listed, QueueOrder, Word, Worked};
 use serde_json::{Value, json};
 
 use self::board::Board;
 use crate::args::{Agents, Queue};
 use crate::global::Global;
 use crate::overview::{Row, Table};
-use crate::problem::Problem;
+use crate::problem::{Problem, UNTRUSTED};
 use crate::terminal::{self, escape, out};
 use crate::{Done, interruptible, plans, summary, wording};
 
@@ -39,15 +39,20 @@ pub fn run(global: &Global, queue: Queue) -> Done {
     for (row, worked) in table.rows.iter_mut().zip(&all) {
         adapt(global, row, worked);
     }
-    let (status, exit) = match table
-        .rows
-        .iter()
-        .max_by_key(|row| (row.listed.status() as u8, row.status() == "ERROR", exit_code(row)))
-    {
+    // A branch with no change has no plan, and counts only if no other has one.
+    let rank = |listed: &&Listed| {
+        (
+            listed.status() != Status::NothingToReview,
+            listed.status() as u8,
+            listed.status_word() == "ERROR",
+            exit_code(listed),
+        )
+    };
+    let (status, exit) = match all.iter().map(|worked| &worked.listed).max_by_key(rank) {
         _ if harness.interrupt().load(Ordering::Relaxed) => {
             (Status::Aborted.shout(), summary::exit_code(Status::Aborted))
         }
-        Some(worst) => (worst.status(), exit_code(worst)),
+        Some(worst) => (worst.status_word(), exit_code(worst)),
         None => ("OK".to_owned(), 0),
     };
     if global.json {
@@ -65,14 +70,24 @@ fn adapt(global: &Global, row: &mut Row, worked: &Worked) {
     let is_unopened = worked.listed.outcome.as_ref().is_ok_and(|outcome| outcome.pipeline_id.is_none());
     if worked.listed.outcome.is_err() || (is_unopened && worked.listed.status() == Status::Open) {
         row.name.clone_from(&worked.branch);
-        row.next = Some(global.command_line(&format!("queue {}", terminal::quoted(&worked.branch))));
+        let branch = terminal::quoted(&worked.branch);
+        row.next = Some(match &worked.listed.outcome {
+            Err(error) if Problem::of(error).code == UNTRUSTED => {
+                format!("git switch {branch} && {}", global.command_line("run"))
+            }
+            _ => global.command_line(&format!("queue {branch}")),
+        });
     }
 }
 
-fn exit_code(row: &Row) -> u8 {
-    match &row.listed.outcome {
+fn exit_code(listed: &Listed) -> u8 {
+    match &listed.outcome {
         Err(error) => Problem::of(error).exit,
         Ok(outcome) if outcome.status == Status::Open => summary::UNFINISHED,
+        // What was approved is not what the branch has.
+        Ok(outcome) if outcome.is_cleared() && !outcome.passes && !outcome.unsaved.is_empty() => {
+            summary::exit_code(Status::Stale)
+        }
         Ok(outcome) if outcome.is_overruled() => 0,
         Ok(outcome) => summary::exit_code(outcome.status),
     }

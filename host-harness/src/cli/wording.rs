@@ -90,7 +90,7 @@ pub fn unseen(outcome: &Outcome) -> Option<String> {
 pub fn unsaved(outcome: &Outcome) -> Option<String> {
     let (first, others) = outcome.unsaved.split_first()?;
     let others = if others.is_empty() { String::new() } else { format!(" and {}", counted(others.len(), "more file")) };
-    Some(format!("The queue's worktree stays, since it has uncommitted work in {first}{others}."))
+    Some(format!("The queue's worktree stays, since no commit of the branch has its work in {first}{others}."))
 }
 
 /// Says that a ceiling on cost cannot bind these providers.

@@ -32,7 +32,7 @@ pub fn person(project: &Project, subject: &str, mut event: Value, observe: &mut 
         warn("the notification", &error.to_string());
     }
     // A queue speaks up once, at its end.
-    if project.ceilings.is_some() {
+    if project.works_for_queue() {
         return;
     }
 

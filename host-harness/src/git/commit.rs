@@ -86,8 +86,10 @@ fn make(repository: &Repository, wanted: &NewCommit, run: &mut Runner) -> Result
     durable::swap(&message_path, wanted.message.as_bytes())?;
     let message = message_path.to_string_lossy();
     let mut hook = |name: &str, arguments: &[&str], index: &Path| {
-        let command = ["git", "hook", "run", "--ignore-missing", name, "--"]
+        let command = ["git"]
             .into_iter()
+            .chain(repository.settings.iter().flat_map(|setting| ["-c", setting]))
+            .chain(["hook", "run", "--ignore-missing", name, "--"])
             .chain(arguments.iter().copied())
             .map(str::to_owned);
         let environment = vec![

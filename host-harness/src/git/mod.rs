@@ -44,6 +44,8 @@ pub struct Repository {
     /// `None` if HEAD is detached, or there is no commit.
     pub branch: Option<String>,
     pub has_commit: bool,
+    /// Settings for each command, as `git -c` takes them.
+    settings: Vec<String>,
     memo: RefCell<snapshot::Memo>,
     object_reader: Cell<Option<Running>>,
     message_reader: Cell<Option<(Span, Running)>>,
@@ -82,6 +84,7 @@ impl Repository {
             common_dir: path(common_dir)?,
             branch: head.strip_prefix(b"refs/heads/").map(|name| String::from_utf8_lossy(name).into_owned()),
             has_commit: output.succeeded,
+            settings: Vec::new(),
             memo: RefCell::default(),
             object_reader: Cell::default(),
             message_reader: Cell::default(),
@@ -119,7 +122,14 @@ impl Repository {
     }
 
     pub fn git(&self, arguments: &[&str]) -> Git {
-        Git::in_folder(&self.worktree, arguments)
+        Git::with_settings(&self.worktree, &self.settings.iter().map(String::as_str).collect::<Vec<_>>(), arguments)
+    }
+
+    /// A relative `core.hooksPath` would lead to the hooks of the branch that is checked out here.
+    pub fn use_hooks_of(&mut self, worktree: &Path) -> Result<()> {
+        let hooks = Git::in_folder(worktree, &["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).line()?;
+        self.settings.push(format!("core.hooksPath={hooks}"));
+        Ok(())
     }
 }
 

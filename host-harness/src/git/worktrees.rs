@@ -74,16 +74,25 @@ pub fn remove(repository: &Repository, folder: &Path, owner: &Lock) -> Result<()
 
 /// How a worktree differs from its last commit.
 pub struct Differences {
-    /// A new folder stands for all in it.
     pub created: Vec<String>,
     pub edited: Vec<String>,
 }
 
 pub fn differences(worktree: &Path) -> Result<Differences> {
-    let listed = Git::in_folder(worktree, &["status", "--porcelain", "-z", "--no-renames", "-unormal"]).bytes()?;
+    let listed = Git::in_folder(worktree, &["status", "--porcelain", "-z", "--no-renames", "-uall"]).bytes()?;
     let paths = |is_new: bool| {
         let entries = records(&listed).filter(|record| record.starts_with(b"??") == is_new);
         entries.map(|record| String::from_utf8_lossy(&record[3..]).trim_end_matches('/').to_owned()).collect()
     };
     Ok(Differences { created: paths(true), edited: paths(false) })
+}
+
+/// Those with commits that no remote has. A linked worktree has its own clone of each, which goes with it.
+pub fn submodules_with_own_commits(worktree: &Path) -> Result<Vec<String>> {
+    if !worktree.join(".gitmodules").exists() {
+        return Ok(Vec::new());
+    }
+    let script = r#"test -z "$(git rev-list -1 --branches HEAD --not --remotes --tags)" || echo "$displaypath""#;
+    let listed = Git::in_folder(worktree, &["submodule", "--quiet", "foreach", "--recursive", script]).line()?;
+    Ok(listed.lines().map(str::to_owned).collect())
 }

@@ -50,7 +50,7 @@ pub struct Project {
     rulings: Rc<Rulings>,
     /// The options' selection, with its names looked up.
     pub selection: Option<Selection>,
-    /// Set if this branch's last commit stands in for the tree. Then sessions only read.
+    /// Set if this branch's last commit stands in for the tree. Then no session may launch or edit.
     pub tip: Option<Branch>,
     /// Set while it works for a queue.
     pub ceilings: Option<Arc<Ceilings>>,
@@ -108,8 +108,12 @@ impl Project {
             config: self.options.config.as_ref().map(|_| self.config_file.path.clone()),
             ..self.options.clone()
         };
+        let (folder, mut repository) = location::find(&options.folder)?;
+        if let (Some(repository), Some(_)) = (&mut repository, self.preparation_of(worktree)) {
+            repository.use_hooks_of(self.root())?;
+        }
         let location =
-            Location { registration: self.location.registration.clone(), ..Location::containing(&options.folder)? };
+            Location { registration: self.location.registration.clone(), ..Location::of((folder, repository))? };
         let config_file = ConfigFile::find(&options, &location)?;
         Ok(Self { config: config_file.parse()?, options, location, config_file, ..self.clone() })
     }
@@ -144,6 +148,10 @@ impl Project {
     /// For the tools that act outside a session.
     pub fn require_person(&self) -> Result<()> {
         Ok(self.policy.require_person(self.options.caller)??)
+    }
+
+    pub fn works_for_queue(&self) -> bool {
+        self.ceilings.is_some()
     }
 
     pub fn is_interrupted(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::sys::STORE_VARIABLE;
-use crate::wit::{Caller, Context, Entry, OwedChange};
+use crate::wit::{Caller, Context, Entry, Followed, OwedChange};
 
 /// Other work than the branch's whole change. It has a plan of its own.
 #[derive(Clone)]
@@ -24,7 +24,7 @@ pub enum Work {
     Range(String),
     /// Archive items to correct.
     Backlog(Vec<Entry>),
-    /// From [`crate::Backlog::owed_change`].
+    /// As `Backlog::owed_change` gives it.
     Owed(OwedChange),
 }
 
@@ -40,9 +40,10 @@ pub struct Options {
     pub store: Option<String>,
     /// The project's id in PIDEX's registry. It implies `project-pipeline` mode.
     pub project_id: Option<String>,
-    /// These two count only when a plan opens.
+    /// These three count only when a plan opens.
     pub base: Option<String>,
     pub spec: Option<PathBuf>,
+    pub follows: Option<Followed>,
     /// Its plan takes the place of the branch's as the default.
     pub selected: Option<Selected>,
     /// The index that says what is staged. Git names another than the usual one to its hooks.
@@ -73,6 +74,7 @@ impl Options {
             project_id: None,
             base: None,
             spec: None,
+            follows: None,
             selected: None,
             index: env::var_os("GIT_INDEX_FILE").and_then(|path| std::path::absolute(path).ok()),
             caller,

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use super::Project;
 use crate::error::Result;
 use crate::saved;
+use crate::sys::clock::utc_now;
 use crate::sys::durable;
 use crate::wit::{Outlook, ProviderLimit};
 
@@ -18,6 +19,12 @@ pub struct Ceilings {
 impl Ceilings {
     pub fn new(cost_usd: Option<f64>, until_unix_ms: Option<u64>) -> Self {
         Self { funds_usd: Mutex::new(cost_usd), until_unix_ms }
+    }
+
+    /// Then no session would start a dispatch, and none needs a worktree.
+    pub fn are_reached(&self) -> bool {
+        self.spend(0.0).is_some_and(|funds| funds <= 0.0)
+            || self.until_unix_ms.is_some_and(|until| until <= utc_now().unix_ms)
     }
 
     /// Returns what is left.

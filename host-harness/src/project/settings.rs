@@ -26,6 +26,7 @@ pub fn for_session(project: &Project, may_launch: bool) -> Result<Settings> {
         spec: project.options.spec.as_ref().map(|spec| project.relative(&resolved(&project.options.folder.join(spec)))),
         base: project.options.base.clone(),
         selection: project.selection.clone(),
+        follows: project.options.follows.clone(),
         workspace: Some(Workspace {
             root: project.tree().to_string_lossy().into(),
             versioned: project.repository_with_commit().is_ok(),

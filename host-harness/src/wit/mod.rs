@@ -35,9 +35,9 @@ pub use policy::reports::{
     Omission, Outcome, Status,
 };
 pub use policy::requests::{
-    Backlog, Caller, CommitRange, Configuration, Context, Correction, Dismiss, Dispatch, Goal, OwedChange, OwnCommit,
-    Repair, Request, Resume, Run, SelectedWork, Selection, Setting, SettingValue, Settings, Succession, Undo,
-    Workspace,
+    Backlog, Caller, CommitRange, Configuration, Context, Correction, Dismiss, Dispatch, Followed, Goal, OwedChange,
+    OwnCommit, Repair, Request, Resume, Run, SelectedWork, Selection, Setting, SettingValue, Settings, Succession,
+    Undo, Workspace,
 };
 pub use policy::rulings::Dismissal;
 pub use policy::stops::{Checkout, Decided, Decision, Memory, Move, Responded, Response, Signal, StopReview, Stopping};

@@ -317,7 +317,7 @@ fn basic_programs() -> &'static Path {
         let git = which::which("git").unwrap().canonicalize().unwrap().to_string_lossy().replace('/', "-");
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("programs{git}"));
         fs::create_dir_all(&folder).unwrap();
-        let names = "git sh cat chmod cp dd echo env false grep head kill ln mkdir mv printf rm sed setsid sleep tail test touch tr true wc yes";
+        let names = "git sh basename uname cat chmod cp dd echo env false grep head kill ln mkdir mv printf rm sed setsid sleep tail test touch tr true wc yes";
         for (name, path) in names.split(' ').filter_map(|name| Some((name, which::which(name).ok()?))) {
             // Another test process may have made it already.
             let _ = std::os::unix::fs::symlink(path.canonicalize().unwrap(), folder.join(name));
