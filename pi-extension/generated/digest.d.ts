@@ -1,1 +1,0 @@
-export const COMPONENT_SHA256: string;

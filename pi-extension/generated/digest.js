@@ -1,1 +1,0 @@
-export const COMPONENT_SHA256 = "b671bddfa88fc1da90f80aac8ae6c8d7fe0baae1c7ee9488ec4d62736f9c89f9";
