@@ -112,6 +112,39 @@ fn a_dispatch_runs_one_step_and_only_the_one_that_is_due() {
 }
 
 #[test]
+fn a_hosts_conversation_reaches_the_reviewer_and_one_that_cannot_be_read_spends_nothing() {
+    let step = json!({"gate": "code-review", "step": "initial"});
+    for (tool, arguments) in [("review_run", json!({})), ("review_dispatch", step)] {
+        let project = Project::new("");
+        let mut client = Client::of(&project);
+        let mut call = |said| client.call_with_meta(tool, &arguments, json!({"review-budget/conversation": said}));
+        assert_eq!(call(json!({"answer": "F-1: disputed."}))["error"]["code"], -32602);
+        assert!(project.launches().is_empty());
+
+        call(json!({"words": "Add a line", "last_message": "It is added"}));
+        let prompt = project.prompt(0);
+        assert!(prompt.contains(":\nAdd a line") && prompt.contains("last message:\nIt is added"), "{prompt}");
+    }
+}
+
+#[test]
+fn a_host_that_asks_gets_the_whole_reports_as_an_agent_would() {
+    let project = Project::new("[[rule]]\ndo = 'crash'");
+    let mut client = Client::of(&project);
+    client.review("HELD");
+    assert!(client.heard.last().unwrap()["result"]["_meta"].is_null());
+
+    let key = "review-budget/reports";
+    let mut reports = |tool| client.call_with_meta(tool, &json!({}), json!({key: true}))["result"]["_meta"][key].take();
+    let (status, findings) = (reports("review_status"), reports("review_findings"));
+    for plan in [&status["plan"], &findings["plan"]] {
+        assert!(plan["title"] == "feature" && plan["hold"]["reason"].is_string() && plan["hold"]["id"].is_null());
+    }
+    assert_eq!(findings["backlog"], json!({"status": "OK", "findings": []}));
+    assert_eq!(reports("review_dispatch")["plan"]["code"], "REVIEW_USAGE_INVALID");
+}
+
+#[test]
 fn no_message_has_a_holds_id_or_the_way_to_another_budget() {
     let project = Project::new("[[rule]]\ndo = 'crash'");
     let mut client = Client::of(&project);

@@ -68,6 +68,11 @@ impl Client {
         self.ask("tools/call", json!({"name": tool, "arguments": arguments, "_meta": meta}))
     }
 
+    /// The whole response.
+    pub fn call_with_meta(&mut self, tool: &str, arguments: &Value, meta: Value) -> Value {
+        self.request("tools/call", json!({"name": tool, "arguments": arguments, "_meta": meta}))
+    }
+
     /// What the model reads, which both forms of the result must agree on.
     pub fn reply_to(&mut self, call: u64) -> Value {
         let result = &self.response_to(call)["result"];

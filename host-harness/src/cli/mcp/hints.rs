@@ -37,7 +37,7 @@ pub fn reworded(problem: Problem) -> Problem {
         PLAN_BUSY => WAIT,
         DISPATCH_DENIED => "`next` in review_status names the step that is due",
         NO_BRANCH => "check out a branch, then call again",
-        NOT_A_REPOSITORY => "tell the person to start this server in a repository, or to give it one with -C DIR",
+        NOT_A_REPOSITORY => "tell the person to start you in a repository, or to give this server one with -C DIR",
         _ if names_a_command => FOR_AGENTS,
         _ => return problem,
     };

@@ -3,6 +3,7 @@
 mod calls;
 mod disputes;
 mod hints;
+mod meta;
 mod progress;
 mod reply;
 mod server;

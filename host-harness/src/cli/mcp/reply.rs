@@ -2,10 +2,10 @@
 
 use review_budget::wit::{Finding, Outcome, Status};
 use review_budget::{Error, Item, view};
-use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json};
 
-use super::{hints, size};
+use super::{hints, meta, size};
 use crate::problem::Problem;
 use crate::{backlog, summary, terminal};
 
@@ -30,10 +30,14 @@ const CUT_SHORT: &str = "Long lists and texts are cut, the least severe findings
 pub struct Reply {
     fields: Value,
     is_error: bool,
+    /// As the command line prints them for an agent: the `plan`, and any `backlog`.
+    reports: Value,
 }
 
 impl Reply {
     pub fn of_outcome(mut outcome: Outcome, is_running: bool) -> Self {
+        let mut plan = summary::json(&outcome);
+        plan["running"] = is_running.into();
         let hint = hints::after_outcome(&outcome, is_running);
         outcome.findings.retain(Finding::is_open);
         outcome.findings.sort_by_key(summary::urgency);
@@ -43,12 +47,15 @@ impl Reply {
         }
         let is_telling = |(_, value): &(String, Value)| !value.is_null() && value != &json!([]);
         let fields = OUTCOME_FIELDS.iter().map(|&name| (name.to_owned(), all[name].take())).filter(is_telling);
-        Self { fields: fields.collect::<Map<_, _>>().into(), is_error: outcome.status == Status::Error }
+        let fields = fields.collect::<Map<_, _>>().into();
+        Self { fields, is_error: outcome.status == Status::Error, reports: json!({"plan": plan}) }
     }
 
     /// Each list is given even if the other cannot be, as on a detached HEAD.
     pub fn of_findings(branch: Result<Outcome, Error>, filed: Result<Vec<Item>, Error>) -> Self {
         let is_error = branch.is_err() && filed.is_err();
+        let failure = |error: &Error| Problem::of(error).json();
+        let plan = branch.as_ref().map_or_else(failure, summary::json);
         let branch = branch.map(|Outcome { mut findings, .. }| {
             findings.sort_by_key(summary::urgency);
             findings.iter().map(view::finding).collect()
@@ -58,26 +65,33 @@ impl Reply {
             items.sort_by_key(|item| backlog::rank(item.entry.severity));
             items.iter().map(|item| view::entry(item.kind.into(), &item.entry, &item.repeats)).collect()
         });
+        let backlog = filed.as_ref().map_or_else(failure, |items| json!({"status": "OK", "findings": items}));
         let [branch, filed] =
             [branch, filed].map(|list| list.unwrap_or_else(|error| Self::from(Problem::from(error)).fields));
-        Self { fields: json!({"branch": branch, "filed": filed}), is_error }
+        Self {
+            fields: json!({"branch": branch, "filed": filed}),
+            is_error,
+            reports: json!({"plan": plan, "backlog": backlog}),
+        }
     }
 
     /// As text too, since a client passes on only one of the two. In JSON, a reviewer's words stay inside their strings.
-    pub fn into_result(self) -> CallToolResult {
-        let Self { mut fields, is_error } = self;
+    pub fn into_result(self, with_reports: bool) -> CallToolResult {
+        let Self { mut fields, is_error, reports } = self;
         if size::cut_to_fit(&mut fields) {
             fields["cut_short"] = CUT_SHORT.into();
         }
         let text = vec![ContentBlock::text(terminal::json_text(&fields))];
         let mut result = if is_error { CallToolResult::error(text) } else { CallToolResult::success(text) };
         result.structured_content = Some(fields);
+        result.meta = with_reports.then(|| MetaObject(Map::from_iter([(meta::REPORTS.to_owned(), reports)])));
         result
     }
 }
 
 impl From<Problem> for Reply {
     fn from(problem: Problem) -> Self {
-        Self { fields: hints::reworded(problem).json(), is_error: true }
+        let reports = json!({"plan": problem.json()});
+        Self { fields: hints::reworded(problem).json(), is_error: true, reports }
     }
 }

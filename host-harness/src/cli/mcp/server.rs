@@ -15,6 +15,7 @@ use tokio::sync::{RwLock, mpsc};
 use tokio::task::{self, JoinError};
 use tokio_util::sync::CancellationToken;
 
+use super::meta::{Conversation, Meta};
 use super::reply::Reply;
 use super::tools::{self, Call};
 use super::{calls, progress};
@@ -46,13 +47,18 @@ impl Server {
         drop(self.aborting.write().await);
     }
 
-    async fn perform(&self, call: Call, context: &RequestContext<RoleServer>) -> Result<Reply, JoinError> {
+    async fn perform(
+        &self,
+        call: Call,
+        said: Conversation,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Reply, JoinError> {
         self.settle().await;
         let interrupt = Arc::default();
         let options = Options { interrupt: Arc::clone(&interrupt), ..self.options.clone() };
         let (sender, lines) = mpsc::unbounded_channel();
         let mut work = task::spawn_blocking(move || {
-            calls::perform(call, options, &mut |progress| drop(line(&progress).map(|line| sender.send(line))))
+            calls::perform(call, said, options, &mut |progress| drop(line(&progress).map(|line| sender.send(line))))
         });
         let finished = async {
             progress::relay(lines, context).await;
@@ -90,15 +96,17 @@ impl ServerHandler for Server {
         CallToolRequestParams { name, arguments, .. }: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let Meta { conversation, wants_reports } = Meta::read(&context.meta)
+            .map_err(|error| ErrorData::invalid_params(format!("cannot read `_meta`: {error}"), None))?;
         let reply = match Call::read(&name, arguments.unwrap_or_default()) {
             Some(Ok(call)) => self
-                .perform(call, &context)
+                .perform(call, conversation, &context)
                 .await
                 .map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
             // As a result, so that the model gets to read it.
             Some(Err(problem)) => Reply::from(problem),
             None => return Err(ErrorData::invalid_params(format!("there is no tool `{name}`"), None)),
         };
-        Ok(reply.into_result().into())
+        Ok(reply.into_result(wants_reports).into())
     }
 }
