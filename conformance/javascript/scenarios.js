@@ -9,6 +9,7 @@ import {
   CHECK,
   COMMAND,
   CREDENTIAL,
+  consult,
   corrects,
   crashes,
   DEFECT,
@@ -26,6 +27,7 @@ import {
   RUN,
   rejects,
   request,
+  ruleOn,
   SETTINGS,
   says,
   session,
@@ -54,9 +56,8 @@ const IN_PARTS = { configured: [COMMAND, REVIEWER, PART_SIZE] };
 const ruled = (call, code) => ({
   ...REPOSITORY,
   read: ({ path }) => (path === DEFECT.file ? { tag: "content", val: bytes(code) } : { tag: "unknown" }),
-  rule: (lines) => void assert.equal(call("rulings.ruling-log.read", bytes(lines)), null),
+  rule: ruleOn(call),
 });
-const consult = (call) => call("lifecycle.plan.consult", { resource: "ruling-log" });
 
 function transcript(call, format, chunks, code) {
   call("output.transcript.new", format, {}, false, [["API_KEY", CREDENTIAL]]);
@@ -113,6 +114,46 @@ export const scenarios = {
     assert.deepEqual([...spent(adopted), adopted.launched], ["approved", 1, 0, 0]);
   },
 
+  async "an operator gives up an attempt that nothing proves, and the run goes on"(call) {
+    const replies = { inspect: () => ({ tag: "unknown" }) };
+    load(call);
+    load(call, (await session(call, RUN, request("first"), [HOST_DIES])).stored);
+    await session(call, { tag: "recover", val: "apply" }, request("second"), [], replies);
+    await session(call, { tag: "note", val: "The machine was restarted" }, request("third"));
+    assert.match(call("lifecycle.plan.journal", 0).at(-1).summary, /restarted/);
+    assert.deepEqual(spent(await session(call, RUN, request("fourth"), [approves])), ["approved", 1, 0]);
+  },
+
+  async "an orchestrator dispatches each step, and may answer in the corrector's place"(call) {
+    const dispatch = (step, agents, correction = { tag: "agent" }) =>
+      session(
+        call,
+        { tag: "dispatch", val: { gate: "code-review", step, done: false, correction } },
+        request(step),
+        agents,
+      );
+    load(call);
+    await session(call, { tag: "open" }, request("first"));
+    assert.equal((await dispatch("review1", [])).code, "dispatch-denied");
+    assert.equal((await dispatch("initial", [rejects])).status, "changes-requested");
+    await dispatch("correction1", [], { tag: "answered", val: "Refunds are booked apart" });
+    const outcome = await dispatch("review1", [approves]);
+    assert.deepEqual(spent(outcome), ["approved", 2, 1]);
+    assert.match(outcome.jobs[0].prompt, /booked apart/);
+  },
+
+  async "only a person opens a successor, and the plan before it is superseded"(call) {
+    const succeed = { tag: "succeed" };
+    load(call);
+    const held = await session(call, RUN, request("first"), [crashes, crashes]);
+    assert.equal((await session(call, succeed, request("second", "host-agent"))).code, "caller-refused");
+    const { plan, appends } = await session(call, succeed, request("third"));
+    assert.equal(plan, "plan-007+2");
+    load(call, { ...appends[0], rows: held.stored.rows + appends[0].rows });
+    assert.equal(call("lifecycle.plan.about").successor, plan);
+    assert.equal((await session(call, { tag: "overview" }, request("fourth"))).status, "superseded");
+  },
+
   async "a large change is reviewed in parts, and each knows the rules and the intent"(call) {
     load(call);
     const run = { tag: "run", val: { ...REVIEW_ONLY.val, task: "Add up the totals" } };
@@ -166,9 +207,10 @@ export const scenarios = {
 
   "only a person resolves an item, and a log that cannot be read is refused whole"(call) {
     const isClosed = (item) => call("rulings.ruling-log.is-closed", item);
+    const item = { id: "TBR-1", open: true, title: DEFECT.title, detail: "", origin: "F-1" };
     call("rulings.ruling-log.new");
-    assert.equal(call("rulings.ruling-log.resolve", ["TBR-1"], "host-agent", NOW).refused.code, "caller-refused");
-    const lines = call("rulings.ruling-log.resolve", ["TBR-1"], "person", NOW);
+    assert.equal(call("rulings.ruling-log.resolve", [item], "host-agent", NOW).refused.code, "caller-refused");
+    const lines = call("rulings.ruling-log.resolve", [item], "person", NOW);
     assert.equal(call("rulings.ruling-log.read", bytes(`${lines}{"torn\n`)).refused.code, "document-invalid");
     assert.equal(isClosed("TBR-1"), null);
     call("rulings.ruling-log.read", bytes(lines));
@@ -292,7 +334,7 @@ export const scenarios = {
     call("lifecycle.plan.new", "project", call("naming.branch-plan", "work"));
     call("lifecycle.plan.seal", NO_HISTORY);
     const asked = { ...request("first", "host-agent"), branch: "work" };
-    const { stored, archived, jobs, forecast, ...outcome } = await session(
+    const { stored, appends, archived, jobs, forecast, ...outcome } = await session(
       call,
       { tag: "run", val: review.run },
       asked,
@@ -367,7 +409,9 @@ export const scenarios = {
     const ledger = bytes(
       "# Deferred Work\n\n### DW-1: Review the totals\n\norigin: review-timeout-salvage\nstatus: open\n",
     );
-    assert.equal(call("documents.read-ledger", ledger)[0].open, true);
-    assert.match(call("documents.resolve-entry", ledger, "DW-1", NOW), /status: done/);
+    const [entry] = call("documents.read-ledger", ledger);
+    assert.equal(entry.open, true);
+    assert.match(call("documents.resolve-entry", ledger, entry, NOW), /status: done/);
+    assert.equal(call("documents.resolve-entry", ledger, { ...entry, id: "DW-2" }, NOW), null);
   },
 };

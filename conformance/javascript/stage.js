@@ -77,10 +77,11 @@ export function session(call, goal, asked, agents = [], replies = {}) {
  * `replies` answers other actions, by name; the rest get `failed`. Gives the outcome or the refusal.
  */
 export async function play(next, agents, replies = {}) {
-  const seen = { stored: { rows: "" }, archived: [], jobs: [] };
+  const seen = { stored: { rows: "" }, appends: [], archived: [], jobs: [] };
   const running = [];
   const host = {
     store({ rows, head, "pipeline-id": pipeline }) {
+      seen.appends.push({ rows, "pipeline-id": pipeline, head });
       seen.stored = { rows: seen.stored.rows + rows, "pipeline-id": pipeline, head };
     },
     onForecast(forecast) {
@@ -117,6 +118,7 @@ export const WORKSPACE = {
   ledger: "deferred-work.md",
   exchange: "/exchange",
   sandboxes: "/sandboxes",
+  disposable: false,
 };
 const hunk = (id) => `@@ -0,0 +1,20 @@\n${`+print("a line of ${id}")\n`.repeat(20)}`;
 export const REPOSITORY = {
@@ -124,7 +126,10 @@ export const REPOSITORY = {
     tag: "audited",
     val: { "project-unchanged": true, configuration: [{ path: "/settings", digest: "settings" }], tampered: [] },
   }),
-  branches: () => ({ tag: "listed", val: { refs: ["refs/heads/main", "refs/heads/work"] } }),
+  branches: (names) => {
+    const refs = ["main", "work"].filter((name) => names.includes(name)).map((name) => `refs/heads/${name}`);
+    return { tag: "listed", val: { refs } };
+  },
   resolve: (name) => ({ tag: "resolved", val: { commit: /main|base/.test(name) ? "base" : "tip" } }),
   "merge-base": () => ({ tag: "located", val: "base" }),
   snapshot: () => ({ tag: "captured", val: { tree: "tip", commit: "tip", withheld: [], merging: false } }),
@@ -146,5 +151,9 @@ export const inRepository = (seed, settings = {}, caller = "person") => ({
   settings: { ...SETTINGS, workspace: WORKSPACE, ...settings },
   branch: "work",
 });
+
+export const consult = (call) => call("lifecycle.plan.consult", { resource: "ruling-log" });
+/** The action `rule`, in a host whose log of rulings is the latest. */
+export const ruleOn = (call) => (lines) => void assert.equal(call("rulings.ruling-log.read", bytes(lines)), null);
 
 export const spent = ({ status, gates: [gate] }) => [status, gate.reviews, gate.corrections];

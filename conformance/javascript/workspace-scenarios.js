@@ -7,16 +7,19 @@ import {
   bytes,
   CHECK,
   COMMAND,
+  consult,
   corrects,
   crashes,
   DEFECT,
   ending,
   inRepository,
   load,
+  NOW,
   REPOSITORY,
   REVIEWER,
   RUN,
   rejects,
+  ruleOn,
   session,
   spent,
   WORKSPACE,
@@ -25,6 +28,17 @@ import {
 const SUM = DEFECT.file;
 const UNDO = { tag: "undo", val: {} };
 const COMMITTING = { tag: "run", val: { ...RUN.val, "commit-fixes": true } };
+const DONE_RUN = { tag: "run", val: { ...RUN.val, done: true } };
+const SALVAGING = {
+  configured: [
+    COMMAND,
+    REVIEWER,
+    { key: ["verify"], value: { tag: "texts", val: ["make test"] } },
+    { key: ["gate", "code-review", "on_timeout"], value: { tag: "text", val: "salvage-if-done" } },
+  ],
+};
+const commits = ({ tree }) => ({ tag: "located", val: tree });
+const isOutOfQuota = () => ending({ class: "quota", reason: "no credit is left", "exit-code": 1 });
 const timesOut = () => ending({ class: "killed", reason: "timed out", retry: true, stop: "timeout" });
 const passes = () => ending({ "exit-code": 0 });
 
@@ -57,10 +71,10 @@ function checkout(state = {}) {
   const { audit, branches, resolve, read, retain, "merge-base": mergeBase } = REPOSITORY;
   host.replies = {
     ...{ audit, branches, resolve, read, retain, "merge-base": mergeBase },
-    snapshot: ({ source }) => ({
-      tag: "captured",
-      val: { tree: host[source.tag], commit: host.commit, withheld: host.withheld, merging: false },
-    }),
+    snapshot({ source }) {
+      const [tree, commit] = source.tag === "commit" ? [source.val, source.val] : [host[source.tag], host.commit];
+      return { tag: "captured", val: { tree, commit, withheld: host.withheld, merging: false } };
+    },
     compare: (span) => ({ tag: "compared", val: differences(span) }),
     diff: ({ pairs, "as-text": asText }) => ({ tag: "diffed", val: pairs.map((pair) => contentDiff(pair, asText)) }),
     find: () => ({ tag: "found", val: [] }),
@@ -164,17 +178,85 @@ export const workspaceScenarios = {
   },
 
   async "verified work whose review timed out is salvaged if the host can commit, and else reviewed again"(call) {
-    const verify = { key: ["verify"], value: { tag: "texts", val: ["make test"] } };
-    const onTimeout = { key: ["gate", "code-review", "on_timeout"], value: { tag: "text", val: "salvage-if-done" } };
-    const asked = inRepository("first", { configured: [COMMAND, REVIEWER, verify, onTimeout] });
-    const goal = { tag: "run", val: { ...RUN.val, done: true } };
+    const asked = inRepository("first", SALVAGING);
     const written = [];
     const replies = { ...checkout({ disk: "corrected" }).replies, write: ({ path }) => void written.push(path) };
-    const commit = ({ tree }) => ({ tag: "located", val: tree });
     load(call);
-    const { status, mergeable } = await session(call, goal, asked, [passes, timesOut], { ...replies, commit });
+    const { status, mergeable } = await session(call, DONE_RUN, asked, [passes, timesOut], {
+      ...replies,
+      commit: commits,
+    });
     assert.deepEqual([status, mergeable, written], ["salvaged", false, [WORKSPACE.ledger]]);
     load(call);
-    assert.equal((await session(call, goal, asked, [passes, timesOut, approves], replies)).status, "approved");
+    assert.equal((await session(call, DONE_RUN, asked, [passes, timesOut, approves], replies)).status, "approved");
+  },
+
+  async "a salvage's review is owed on every branch, until a plan of its own gives it"(call) {
+    const { replies: least } = checkout({ disk: "corrected", sandbox: "corrected" });
+    const replies = { ...least, commit: commits, write() {}, discard() {}, rule: ruleOn(call) };
+    call("rulings.ruling-log.new");
+    load(call);
+    consult(call);
+    await session(call, DONE_RUN, inRepository("first", SALVAGING), [passes, timesOut], replies);
+    const [entry] = call("rulings.ruling-log.owed", []);
+    const owed = call("lifecycle.plan.owed-change", entry);
+    assert.deepEqual([owed.entry, owed.start, owed.end], ["DW-1", "base", "corrected"]);
+
+    const selection = { work: { tag: "owed", val: owed }, paths: [] };
+    load(call, {}, call("naming.selection-plan", "work", selection));
+    consult(call);
+    const { status } = await session(call, RUN, inRepository("second", { selection }), [approves], replies);
+    const open = call("rulings.ruling-log.owed", []).filter((entry) => entry.open);
+    assert.deepEqual([status, open], ["approved", []]);
+  },
+
+  async "a quota that one plan meets holds the next without a launch"(call) {
+    const limits = [];
+    const replies = {
+      ...checkout().replies,
+      outlook: () => ({ tag: "foreseen", val: { limits } }),
+      "note-limit": (limit) => void limits.push(limit),
+    };
+    load(call);
+    await session(call, RUN, inRepository("first"), [isOutOfQuota], replies);
+    load(call, {}, "plan-008");
+    const { hold, launched } = await session(call, RUN, inRepository("second"), [], replies);
+    assert.deepEqual([hold["spent-provider"], launched], ["agent", 0]);
+  },
+
+  async "past a ceiling no step starts, and the plan stays open"(call) {
+    for (const ceiling of [{ "funds-usd": 0 }, { until: NOW["unix-ms"] }]) {
+      const outlook = () => ({ tag: "foreseen", val: { limits: [], ...ceiling } });
+      load(call);
+      const { status, notes } = await session(call, RUN, inRepository("first"), [], { ...checkout().replies, outlook });
+      assert.equal(status, "open");
+      assert.match(notes.join(), /ceiling/);
+    }
+  },
+
+  async "in a disposable tree a correction is committed unasked, or else named as unsaved"(call) {
+    const asked = inRepository("first", { workspace: { ...WORKSPACE, disposable: true } });
+    for (const canCommit of [true, false]) {
+      const host = checkout();
+      const commit = (request) => {
+        host.commit = request.tree;
+        return commits(request);
+      };
+      load(call);
+      const agents = [rejects, editing(host, "disk", corrects), approves];
+      const run = await session(call, RUN, asked, agents, { ...host.replies, commit: canCommit ? commit : undefined });
+      assert.deepEqual([run.mergeable, run.unsaved], [canCommit, canCommit ? [] : [SUM]]);
+    }
+  },
+
+  async "later work does not make a delivered story stale"(call) {
+    const host = checkout();
+    const pursue = (tag) => session(call, { tag }, inRepository(tag), [], host.replies);
+    load(call);
+    await session(call, RUN, inRepository("first"), [approves], host.replies);
+    assert.equal((await pursue("deliver")).about.delivered, "tip");
+    Object.assign(host, { disk: "corrected", commit: "corrected" });
+    const { status, mergeable } = await pursue("overview");
+    assert.deepEqual([status, mergeable], ["approved", false]);
   },
 };

@@ -146,6 +146,7 @@ export function openRepository(policy: Policy, folder: string, scratch: string) 
     ledger: LEDGER,
     exchange: scratch,
     sandboxes: scratch,
+    disposable: false,
   };
   return { workspace, branch: text(git("branch", "--show-current")) || undefined, actions };
 }
