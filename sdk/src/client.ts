@@ -1,28 +1,14 @@
 // Calls the `review-budget` binary, which holds the files, the locks, git and the agents.
 
-import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
-import { once } from "node:events";
-import { createInterface } from "node:readline";
 import { buffer } from "node:stream/consumers";
 import { COMPONENT_SHA256 } from "../generated/digest.js";
-import { findBinary } from "./binary.ts";
 import type * as json from "./json.ts";
+import { callTool, listTools, type Tool, type ToolResult } from "./mcp.ts";
 import type * as options from "./options.ts";
 import { flagsOf } from "./options.ts";
+import { type ClientOptions, runBinary } from "./process.ts";
 import type { History } from "./session.ts";
-
-export interface ClientOptions {
-  /** The default is `REVIEW_BUDGET_BIN`, then the npm package `review-budget` beside this one, then the PATH. */
-  binary?: string;
-  cwd?: string;
-  /** The whole environment; the default is this process's. Its `REVIEW_BUDGET_ROLE` says who calls. */
-  env?: Record<string, string | undefined>;
-  /** The binary then stops its agents, records that, and reports `ABORTED`. */
-  signal?: AbortSignal;
-  /** Told each line of standard error. */
-  onProgress?(line: string): void;
-}
 
 /** The binary refused a command, or failed. A rejection or a hold is no error, and comes as a plan. */
 export class CommandError extends Error {
@@ -55,6 +41,27 @@ export class Client {
     return this.call(["status", ...flagsOf(options)]);
   }
 
+  /** `status --all`. */
+  overview(options: options.Overview = {}): Promise<json.Overview> {
+    return this.call(["status", "--all", ...flagsOf(options)]);
+  }
+
+  /** Takes names or patterns. A branch that fails is among the `plans`, and throws nothing. */
+  queue(branches: string[], options: options.Queue = {}): Promise<json.Queue> {
+    return this.call(["queue", ...flagsOf(options), "--", ...branches]);
+  }
+
+  /** The journal so far. To watch a plan, ask again for what is `after` the last `sequence`. */
+  async log(options: options.Log = {}): Promise<json.Event[]> {
+    const output = await this.#output(["--json", "log", ...flagsOf(options)], undefined, Buffer.alloc(0));
+    const lines = String(output).split("\n").filter(Boolean);
+    const printed = lines.map((line): json.Event | json.Failure => JSON.parse(line));
+    return printed.map((event) => {
+      if ("status" in event) throw new CommandError(event);
+      return event;
+    });
+  }
+
   open(options: options.Open): Promise<json.Plan> {
     return this.call(["open", ...flagsOf(options)]);
   }
@@ -82,6 +89,16 @@ export class Client {
 
   undo(options: options.Undo = {}): Promise<json.Plan> {
     return this.call(["undo", ...flagsOf(options)]);
+  }
+
+  /** The tools to offer a model. */
+  tools(): Promise<Tool[]> {
+    return listTools(this.#options);
+  }
+
+  /** Has an agent's rights, whatever the environment says. A refusal is a result, for the model to read. */
+  callTool(name: string, input: object = {}, conversation?: options.Conversation): Promise<ToolResult> {
+    return callTool(this.#options, name, input, conversation);
   }
 
   /** The stored rows, for `runSession`. They hold the ids of holds, so keep them from models. */
@@ -123,33 +140,16 @@ export class Client {
     return this.call(["run", ...flags], JSON.stringify(conversation));
   }
 
-  async #output(args: string[], input?: string): Promise<Buffer> {
-    const { cwd, env = process.env, binary = findBinary(env), signal, onProgress } = this.#options;
-    signal?.throwIfAborted();
-    const child = spawn(binary, args, { cwd, env });
-    // Not spawn's own `signal`, which would not wait for the report.
-    const stop = () => child.kill();
-    signal?.addEventListener("abort", stop);
-    try {
-      await once(child, "spawn").catch((cause) => {
-        const place = cwd ? ` in ${cwd}` : "";
-        throw new Error(`cannot start ${binary}${place} (${cause.code}); install it, or set REVIEW_BUDGET_BIN`, {
-          cause,
-        });
-      });
-      // It may refuse before it reads, and then its report says why.
-      child.stdin.on("error", () => {}).end(input);
-      let lastLine = "";
-      createInterface(child.stderr).on("line", (line) => {
-        lastLine = line;
-        onProgress?.(line);
-      });
-      const [output, [code, killedBy]] = await Promise.all([buffer(child.stdout), once(child, "close")]);
-      if (output.length > 0) return output;
-      const said = lastLine && `: ${lastLine}`;
-      throw new Error(`${binary} ended with ${killedBy ?? `exit code ${code}`} and no report${said}`);
-    } finally {
-      signal?.removeEventListener("abort", stop);
-    }
+  #output(args: string[], input?: string, silence?: Buffer): Promise<Buffer> {
+    return runBinary(this.#options, {
+      args,
+      silence,
+      stop: (child) => child.kill(),
+      async talk({ stdin, stdout }) {
+        stdin.end(input);
+        const output = await buffer(stdout);
+        return output.length > 0 ? output : undefined;
+      },
+    });
   }
 }

@@ -30,6 +30,10 @@ export interface Plan extends Partial<Problem> {
   plan: string;
   title: string;
   pipeline_id: string | null;
+  branch: string | null;
+  successor: string | null;
+  updated_at: string | null;
+  working_ms: number;
   passes: boolean;
   mergeable: boolean;
   running?: boolean;
@@ -120,6 +124,62 @@ export interface Forecast extends Ok {
     bytes: number;
   }[];
   most_agent_runs: number;
+  unmetered: string[];
+}
+
+/** A plan among many. One that cannot be read has a problem, and no `gates`. */
+export type Listed = (Plan | (Problem & { status: Status | Failure["status"]; gates?: undefined })) & {
+  plan: string;
+  running: boolean;
+  /** The ids of its open ledger entries. */
+  owed: string[];
+  /** A command. Keep it from models. */
+  next: string | null;
+};
+
+export interface Totals {
+  plans: number;
+  owed: number;
+  working_ms: number;
+  cost_usd: number;
+}
+
+export interface HeldTask {
+  title: string;
+  provider: string;
+  held_at: string;
+  hold: Pick<Hold, "id">;
+  next: string | null;
+}
+
+export interface Overview extends Ok {
+  plans: Listed[];
+  tasks: HeldTask[];
+  totals: Totals;
+}
+
+export interface Queue {
+  /** The least favourable. */
+  status: Listed["status"] | "OK";
+  plans: (Listed & { branch: string; skipped: string | null; worktree: string | null })[];
+  totals: Totals;
+}
+
+export interface Event {
+  version: number;
+  plan: string;
+  sequence: number;
+  time: string;
+  event: reports.EventKind;
+  gate: types.Gate | null;
+  step: types.Step | null;
+  attempt: string | null;
+  provider: string | null;
+  code: string | null;
+  summary: string;
+  usage: Usage | null;
+  elapsed_ms: number | null;
+  findings: Finding[];
 }
 
 /** An item of the archive, an entry of the ledger, or a finding that was asked for by its id. */

@@ -8,6 +8,7 @@ export interface Target {
   staged?: boolean;
   range?: string;
   path?: string[];
+  owed?: string;
 }
 
 export interface Opening {
@@ -15,17 +16,43 @@ export interface Opening {
   spec?: string;
 }
 
-export interface Run extends Target, Opening {
+export interface Providers {
+  reviewer?: string;
+  corrector?: string;
+}
+
+/** What the person asked for, and what the author said last. */
+export interface Conversation {
+  words?: string;
+  last_message?: string;
+}
+
+export interface Run extends Target, Opening, Providers {
   newPlan?: boolean;
   gate?: types.Gate[];
   done?: boolean;
   reviewOnly?: boolean;
-  reviewer?: string;
-  corrector?: string;
   commitFixes?: boolean;
   task?: string;
-  /** What the person asked for, what the author said last, and its answer to the findings. */
-  conversation?: { words?: string; last_message?: string; answer?: string };
+  /** The `answer` is the author's, to the findings. */
+  conversation?: Conversation & { answer?: string };
+}
+
+export interface Queue extends Providers {
+  jobs?: number;
+  maxCost?: number;
+  until?: string;
+  newPlan?: boolean;
+  done?: boolean;
+}
+
+export interface Overview {
+  since?: string;
+}
+
+export interface Log {
+  plan?: string;
+  after?: number;
 }
 
 export interface Status extends Target {
@@ -35,6 +62,8 @@ export interface Status extends Target {
 export interface Open extends Opening {
   plan: string;
   pipelineId?: string;
+  newPlan?: boolean;
+  after?: string;
 }
 
 export interface Dispatch {
@@ -47,6 +76,8 @@ export interface Dispatch {
   task?: string;
   artifact?: string;
   done?: boolean;
+  corrected?: boolean;
+  answer?: string;
 }
 
 export interface Resume {

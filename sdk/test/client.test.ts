@@ -18,6 +18,34 @@ test("a run is given its options, and the component reads its history", async (t
   assert.deepEqual([gates[0].reviews, gates[0].next], [1, "correction1"]);
 });
 
+test("a queue works on branches, and the overview lists them", async (t) => {
+  const { client, git } = createProject(t, REJECTS_FIRST);
+  git("add .", "commit --message Total", "switch main");
+  assert.equal((await client.queue(["tot*"], { maxCost: 0 })).status, "OPEN");
+  const { status, plans } = await client.queue(["tot*"], { jobs: 2, until: "1h" });
+  assert.deepEqual([status, plans[0].branch, plans[0].gates?.[0].corrections], ["APPROVED", "totals", 1]);
+  const overview = await client.overview({ since: "1h" });
+  assert.deepEqual([overview.totals.plans, overview.plans[0].status], [1, "APPROVED"]);
+});
+
+test("an orchestrator answers a review, starts the next story, and follows the journal", async (t) => {
+  const { client, git } = createProject(t, REJECTS_FIRST);
+  const where = { plan: "7", gate: "code-review" } as const;
+  git("add .", "commit --message Total");
+  await client.open({ plan: "7" });
+  await client.dispatch({ ...where, step: "initial" });
+  const answered = await client.dispatch({ ...where, step: "correction1", corrected: true, answer: "On purpose" });
+  assert.deepEqual([answered.launched, answered.gates[0].corrections], [0, 1]);
+  await client.dispatch({ ...where, step: "review1" });
+
+  const after = (await client.log({ plan: "7" })).at(-1)?.sequence;
+  const news = async () => (await client.log({ plan: "7", after })).map(({ event }) => event);
+  assert.deepEqual(await news(), []);
+  await client.open({ plan: "8", after: "7" });
+  assert.deepEqual(await news(), ["plan-delivered"]);
+  await assert.rejects(client.log({ plan: "9" }), CommandError);
+});
+
 test("a refusal is thrown with the binary's report", async (t) => {
   const { client } = createProject(t, "");
   const isRefusal = (code: string) => (error: unknown) => error instanceof CommandError && error.report.code === code;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { globSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { createFolder, createProject, REJECTS_FIRST } from "./project.ts";
@@ -9,7 +9,8 @@ const HEADER = `import type { json } from "@review-budget/sdk";
 type Frozen<T> = { readonly [Key in keyof T]: Frozen<T[Key]> };`;
 
 test("what the binary prints has the types that are declared", async (t) => {
-  const { client, options } = createProject(t, `[[rule]]\ntimes = 2\ndo = "crash"\n${REJECTS_FIRST}`);
+  const crashes = '[[rule]]\nrole = "worker"\ndo = "crash"\n[[rule]]\ntimes = 2\ndo = "crash"\n';
+  const { client, options } = createProject(t, `${crashes}${REJECTS_FIRST}`);
   writeFileSync(join(options.cwd, ".env"), "TOKEN=made-up\n");
   const lines = [HEADER];
   // The binary may add fields, and through a constant they are allowed.
@@ -31,7 +32,18 @@ test("what the binary prints has the types that are declared", async (t) => {
   printed("Rows", await client.call(["log", "--rows"]));
   assert.equal(printed("Plan", await client.undo()).edits[0].undone, true);
   printed("Plan", await client.dismiss(["F-1"], { reason: "Refunds are booked apart" }));
+  printed("Event[]", await client.log());
+  printed("Overview", await client.overview());
+  const { reports } = await client.callTool("review_findings");
+  printed("Plan", reports.plan);
+  printed("Backlog", reports.backlog);
+  printed("Queue", await client.queue(["totals"]));
   printed("Failure", await client.status({ plan: "4-1-csv" }).catch((error) => error.report));
+
+  await client.call(["exec", "--provider", "scripted"], "Add a changelog");
+  for (const stream of globSync(`${options.env.HOME}/.local/state/**/pipeline-events/*/*.jsonl`)) truncateSync(stream);
+  const { plans, tasks } = printed("Overview", await client.overview());
+  assert.deepEqual([plans[0].code, tasks[0].provider], ["REVIEW_HISTORY_INVALID", "scripted"]);
 
   const folder = createFolder(t, import.meta.dirname);
   writeFileSync(join(folder, "printed.ts"), lines.join("\n"));

@@ -35,10 +35,11 @@ export function createProject(t: TestContext, scenario: string) {
   const command = JSON.stringify([binary, "agent", join(home, "scenario.toml")]);
   const configuration = `[provider.scripted]\ncommand = ${command}\n[gate.code-review]\nreviewer = "scripted"\n`;
   writeFileSync(join(cwd, ".review-budget.toml"), configuration);
-  for (const words of ["init --initial-branch main", "add .", "commit --message Start", "switch --create totals"]) {
-    execFileSync("git", words.split(" "), { cwd, env, stdio: "pipe" });
+  function git(...commands: string[]): void {
+    for (const words of commands) execFileSync("git", words.split(" "), { cwd, env, stdio: "pipe" });
   }
+  git("init --initial-branch main", "add .", "commit --message Start", "switch --create totals");
   writeFileSync(join(cwd, "total.py"), "total = 1\n");
   const options = { binary, cwd, env };
-  return { client: new Client(options), options, agentLog: join(home, "scenario.log") };
+  return { client: new Client(options), options, git, agentLog: join(home, "scenario.log") };
 }
