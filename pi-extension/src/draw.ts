@@ -21,6 +21,7 @@ const MEANINGS: Record<string, string> = {
   HELD: "stopped until you decide; no round was used",
   DEFERRED: "the review timed out and is put off; the work is kept",
   STALE: "changed since its review ended",
+  SUPERSEDED: "a successor has taken its place",
   ABORTED: "stopped at your request",
   TBR_WRITE_BLOCKED: "the review is recorded, and its findings are not archived yet",
 };

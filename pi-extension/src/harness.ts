@@ -1,12 +1,12 @@
 // The `review-budget` binary, which does all that writes or launches, called as the model or as the person.
 
-import { Client, type ClientOptions, CommandError, type json } from "@review-budget/sdk";
+import { Client, type ClientOptions, CommandError, type json, type options, type ToolResult } from "@review-budget/sdk";
 import { type Caller, environmentFor } from "./role.ts";
 
 /** Only `diff` gives a patch. */
 export type Edits = json.Edits & { patch?: string | null };
 
-/** A plan or a failure. Both are drawn, and both go to the model. */
+/** A plan or a failure. Both are drawn. */
 export interface Report extends Partial<Omit<json.Plan, "status">> {
   status: string;
   edits?: Edits[];
@@ -42,8 +42,8 @@ export class Harness {
     return this.as("agent", (client) => client.status());
   }
 
-  async backlog(): Promise<Filed> {
-    return (await this.client("agent")).findings().catch(failureOf);
+  async callTool(name: string, input: object, conversation?: options.Conversation): Promise<ToolResult> {
+    return (await this.client("agent")).callTool(name, input, conversation);
   }
 }
 

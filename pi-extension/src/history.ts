@@ -1,10 +1,7 @@
-// The branch's plan, and its history as the harness has it stored.
+// The branch's history, as the harness has it stored.
 
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { CommandError, type History } from "@review-budget/sdk";
 import { Harness } from "./harness.ts";
-import { policy } from "./policy.ts";
 
 const NO_PLAN_TO_SHOW = [
   "REVIEW_NOT_A_REPOSITORY",
@@ -12,13 +9,6 @@ const NO_PLAN_TO_SHOW = [
   "REVIEW_PLAN_REQUIRED",
   "REVIEW_CALLER_REFUSED",
 ];
-
-/** The first plan of the branch that is checked out, if one is. */
-export async function branchPlan(folder: string): Promise<string | undefined> {
-  const shown = await promisify(execFile)("git", ["branch", "--show-current"], { cwd: folder }).catch(() => undefined);
-  const branch = shown?.stdout.trimEnd();
-  return branch ? policy.naming.branchPlan(branch) : undefined;
-}
 
 /** The history of the branch's latest plan, if it has one. */
 export async function readHistory(folder: string): Promise<History | undefined> {

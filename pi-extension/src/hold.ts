@@ -21,8 +21,7 @@ export async function settleHolds(report: Report, harness: Harness, context: Ext
 
   const resume = { plan, hold: hold.id, confirm: true, answer };
   const resumed = await harness.as("person", (client) => client.resume(resume));
-  // A person's hint holds ids and commands that give more budget.
-  return settleHolds({ ...resumed, hint: undefined }, harness, context);
+  return settleHolds(resumed, harness, context);
 }
 
 function describe({ kind, reason, reset_at, paths }: json.Hold): string {

@@ -19,6 +19,5 @@ export async function offerNextPlan(report: Report, runAsPerson: Run, context: E
   ];
   const title = inert(`${report.title} has changed since its review ended. Review it under a new plan?`);
   if (!(await ui.confirm(title, lines.map(inert).join("\n"), { signal }))) return { ...report, declined: true };
-  // A person's hint holds commands that give more budget.
-  return { ...(await runAsPerson({ plan: report.plan, newPlan: true })), hint: undefined };
+  return runAsPerson({ plan: report.plan, newPlan: true });
 }

@@ -2,12 +2,19 @@
 
 import type { AgentToolResult, Theme } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
+import type { Arguments, Details } from "./call.ts";
 import { drawBacklog, drawReport, type Line, paint } from "./draw.ts";
-import type { Details } from "./view.ts";
-import { inert } from "./wording.ts";
+import { counted, inert, plain } from "./wording.ts";
 
-export function renderCall(label: string, subject: string, theme: Theme): Text {
-  return new Text(`${theme.fg("toolTitle", theme.bold(label))} ${theme.fg("muted", inert(subject))}`, 0, 0);
+export function renderCall(label: string, input: Arguments, theme: Theme): Text {
+  return new Text(`${theme.fg("toolTitle", theme.bold(label))} ${theme.fg("muted", inert(subjectOf(input)))}`, 0, 0);
+}
+
+/** The arguments may still be arriving, and are not checked yet. */
+function subjectOf({ gate, step, disputes, delegate }: Arguments): string {
+  if (gate && step) return `${gate}, ${plain(String(step))}`;
+  if (disputes?.length) return `disputing ${counted(disputes.length, "finding")}`;
+  return delegate ? "with the corrector" : "";
 }
 
 export function renderResult(

@@ -3,7 +3,16 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { createProject, tool } from "./pi.mjs";
-import { assertModelLearnedNoWayOut, crashes, NO, REJECTS_FIRST, review, statuses, YES } from "./scenarios.mjs";
+import {
+  assertModelLearnedNoWayOut,
+  crashes,
+  NO,
+  REFUSED_ARGUMENTS,
+  REJECTS_FIRST,
+  review,
+  statuses,
+  YES,
+} from "./scenarios.mjs";
 
 test("installed with one command, it gets the model's work rejected, corrected and approved", async (t) => {
   const { converse, project, status } = await createProject(t, REJECTS_FIRST, { withNpm: true });
@@ -46,16 +55,16 @@ test("a long request is cut, and a credential at the cut is masked", async (t) =
   assert.doesNotMatch(prompt, /a-made-up/);
 });
 
-test("an approval that leaves a finding open says so first", async (t) => {
+test("an approval that leaves a finding open says so", async (t) => {
   const scenario = '[[rule]]\ndo = "approve"\nfindings = [{ severity = "Low", title = "Total has no docstring" }]\n';
   const { converse } = await createProject(t, scenario);
   const { outputs, statusLines } = await converse([review, tool("review_status")]);
 
   assert.equal(outputs.length, 2);
   for (const output of outputs) {
-    const [first, ...rest] = output.split("\n");
-    assert.equal(first, "APPROVED, with 1 finding left open");
-    assert.equal(JSON.parse(rest.join("\n")).findings[0].title, "Total has no docstring");
+    const { hint, findings } = JSON.parse(output);
+    assert.match(hint, /approved, with 1 finding left open/);
+    assert.equal(findings[0].title, "Total has no docstring");
   }
   assert.equal(statusLines.at(-1), "code-review approved, with 1 finding left open: 1/3 reviews, 0/2 corrections");
 });
@@ -89,16 +98,18 @@ test("a note says why an approval is not mergeable until its correction is commi
     assert.deepEqual([status, mergeable], ["APPROVED", false]);
     assert.match(notes.join("\n"), /correction is not committed/);
   }
-  assert.deepEqual([committed.mergeable, committed.notes, committed.left_out], [true, [], undefined]);
+  assert.deepEqual([committed.mergeable, committed.notes, committed.left_out], [true, undefined, undefined]);
 });
 
-test("steps are dispatched in order, on the branch's plan whatever plan the model names", async (t) => {
+test("steps are dispatched in order, and the model can name no plan", async (t) => {
   const { converse, run } = await createProject(t, REJECTS_FIRST);
   const steps = ["initial", "review2", "correction1", "review1"];
-  const dispatches = steps.map((step) => tool("review_dispatch", { gate: "code-review", step, plan: step }));
-  const { outputs } = await converse([...dispatches, tool("review_status")]);
+  const dispatches = steps.map((step) => tool("review_dispatch", { gate: "code-review", step }));
+  const elsewhere = tool("review_dispatch", { gate: "code-review", step: "initial", plan: "7" });
+  const { outputs } = await converse([elsewhere, ...dispatches, tool("review_status")]);
 
-  assert.deepEqual(statuses(outputs), ["CHANGES_REQUESTED", "ERROR", "OPEN", "APPROVED", "APPROVED"]);
+  assert.match(outputs[0], REFUSED_ARGUMENTS);
+  assert.deepEqual(statuses(outputs.slice(1)), ["CHANGES_REQUESTED", "ERROR", "OPEN", "APPROVED", "APPROVED"]);
   assert.equal(JSON.parse(run("review-budget", "--json", "status", "--all")).plans.length, 1);
 });
 
@@ -132,9 +143,19 @@ test("the person's answer reaches the reviewer that asked, and the person's hint
   assertModelLearnedNoWayOut(model);
 });
 
+test("a rejection that follows a resume tells the model what to fix", async (t) => {
+  const { converse } = await createProject(t, crashes(2) + REJECTS_FIRST);
+  const { outputs } = await converse([review], { answers: [YES] });
+  const { status, hint, findings } = JSON.parse(outputs[0]);
+  assert.deepEqual([status, findings[0].title], ["CHANGES_REQUESTED", "Total ignores refunds"]);
+  assert.match(hint, /^fix the findings/);
+});
+
 test("with no UI a hold stays, and the model's shell is an agent's", async (t) => {
   const { print, status, agentRuns } = await createProject(t, crashes(2));
-  assert.deepEqual(statuses(await print([tool("review_run", { confirm: true })])), ["HELD"]);
+  const [held, insisted] = await print([review, tool("review_run", { confirm: true })]);
+  assert.equal(JSON.parse(held).status, "HELD");
+  assert.match(insisted, REFUSED_ARGUMENTS);
 
   const { id } = status().hold;
   const commands = ["status", `resume --hold ${id} --confirm`, "run --new-plan", "run --plan 2"];
@@ -183,10 +204,19 @@ test("stopping Pi's turn stops the reviewer", async (t) => {
   assert.match(run("review-budget", "log"), /attempt-failed/);
 });
 
-test("a harness with another component is refused by name", async (t) => {
+test("without the binary Pi starts, offers no review, and says why", async (t) => {
   const { converse, bin } = await createProject(t, "");
   fs.rmSync(join(bin, "review-budget"));
-  fs.writeFileSync(join(bin, "review-budget"), "#!/bin/sh\necho review-budget 0.0.1\n", { mode: 0o755 });
+  const { outputs, notices } = await converse([review]);
+  assert.match(notices[0], /^cannot start review-budget/);
+  assert.match(outputs[0], /not found/);
+});
+
+test("a harness with another component is refused by name", async (t) => {
+  const { converse, bin } = await createProject(t, "");
+  const script = `#!/bin/sh\n[ "$1" = mcp ] && exec '${process.env.REVIEW_BUDGET_BIN}' mcp\necho review-budget 0.0.1\n`;
+  fs.rmSync(join(bin, "review-budget"));
+  fs.writeFileSync(join(bin, "review-budget"), script, { mode: 0o755 });
   const { outputs, notices } = await converse([review]);
   for (const said of [outputs[0], notices[0]]) assert.match(said, /^review-budget 0\.0\.1 holds the component/);
 });

@@ -6,7 +6,15 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { createProject, tool } from "./pi.mjs";
-import { assertModelLearnedNoWayOut, NO, REJECTS_FIRST, review, statuses, YES } from "./scenarios.mjs";
+import {
+  assertModelLearnedNoWayOut,
+  NO,
+  REFUSED_ARGUMENTS,
+  REJECTS_FIRST,
+  review,
+  statuses,
+  YES,
+} from "./scenarios.mjs";
 
 const delegated = tool("review_run", { delegate: true });
 const shell = (command) => tool("bash", { command });
@@ -18,7 +26,9 @@ test("a second task gets the next plan only on the person's yes", async (t) => {
 
   const insists = tool("review_run", { new_plan: true, confirm: true });
   const dispatch = tool("review_dispatch", { gate: "code-review", step: "initial" });
-  assert.deepEqual(statuses(await print([insists, dispatch])), ["STALE", "STALE"]);
+  const [insisted, ...unasked] = await print([insists, review, dispatch]);
+  assert.match(insisted, REFUSED_ARGUMENTS);
+  assert.deepEqual(statuses(unasked), ["STALE", "STALE"]);
   const nested = await converse([review], { environment: { REVIEW_BUDGET_ROLE: "host-agent" } });
   assert.deepEqual(statuses(nested.outputs), ["STALE"]);
 
@@ -109,7 +119,7 @@ test("the model can neither dismiss, undo nor open a scoped plan", async (t) => 
   const extras = { staged: true, range: "HEAD~1..HEAD", path: "total.py", fix: [archive_id], dismiss: [id] };
   const calls = [tool("review_run", extras), tool("review-dismiss", { id }), { text: `/review-dismiss ${id}` }];
   const { outputs } = await converse(calls);
-  assert.match(outputs[0], /^APPROVED, with 1 finding left open/);
+  assert.match(outputs[0], REFUSED_ARGUMENTS);
   assert.match(outputs[1], /not found/);
 
   // As in a Pi that the model starts from its shell, where it could answer the dialog itself.

@@ -11,6 +11,8 @@ findings = [{ severity = "High", title = "Total ignores refunds" }]
 role = "corrector"
 write."total.py" = "total = 2"
 `;
+/** Pi checks a call against the binary's schema. */
+export const REFUSED_ARGUMENTS = /^Validation failed/;
 export const crashes = (times) => `[[rule]]\ntimes = ${times}\ndo = "crash"\nsay = "the reviewer fell over"\n`;
 export const [YES, NO] = [{ confirmed: true }, { confirmed: false }];
 export const review = tool("review_run");
