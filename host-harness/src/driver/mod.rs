@@ -206,6 +206,9 @@ impl<'h, P: Procedure> Session<'h, P> {
         if matches!(turn.action, Action::Wait(_) | Action::Inspect(_) | Action::Commit(_)) {
             self.located.branches = None;
         }
+        if matches!(turn.action, Action::Wait(_) | Action::Finish(_)) {
+            self.project.location.repository.iter().for_each(git::contents::release);
+        }
         Ok(turn.action)
     }
 

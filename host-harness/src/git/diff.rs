@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::{self, BufRead};
 
+use super::running::{Running, field};
 use super::{Git, Repository, ScratchIndex, as_path, nul_separated, records};
-use super::{kept, objects, snapshot};
+use super::{kept, objects};
 use crate::error::{IoContext, Result};
 use crate::sys::durable::READ_BYTES_MAX;
 use crate::wit::{Difference, FileMode, Restoration, Span, Version};
@@ -13,17 +15,37 @@ use crate::wit::{Difference, FileMode, Restoration, Span, Version};
 const EMPTY_BLOBS: [&str; 2] =
     ["e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"];
 
-/// Reads git's raw format: a header, a path, and for a rename a second path.
-fn differences(output: &[u8]) -> Vec<Difference> {
-    let (mut all, mut records) = (Vec::new(), records(output));
-    while let (Some(header), Some(path)) = (records.next(), records.next()) {
-        let header = String::from_utf8_lossy(&header[1..]);
-        if let [old_mode, new_mode, old_id, new_id, status] = header.split(' ').collect::<Vec<_>>()[..] {
-            let new_path = if status.starts_with('R') { records.next().unwrap_or(path) } else { path };
-            all.push(Difference { old: version(path, old_mode, old_id), new: version(new_path, new_mode, new_id) });
-        }
+/// Asks a `diff-tree --stdin` how two trees differ. An empty line ends what `read` gets, and it must take that too.
+pub(super) fn ask_about<T>(
+    diff_tree: Running,
+    [before, after]: [String; 2],
+    read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+) -> Result<(Running, T)> {
+    let trees = format!("{before} {after}");
+    // Git repeats a line that names no object, such as the empty one.
+    diff_tree.ask(&format!("{trees}\n"), |output| {
+        // It goes on even if it cannot read the trees, but then it does not name them.
+        if field(output, b'\n')? == trees.as_bytes() { read(output) } else { Err(io::ErrorKind::InvalidData.into()) }
+    })
+}
+
+fn differences(output: &mut dyn BufRead) -> io::Result<Vec<Difference>> {
+    let mut all = Vec::new();
+    while output.fill_buf()?.starts_with(b":") {
+        all.push(difference(output)?);
     }
-    all
+    field(output, b'\n').map(|_| all)
+}
+
+/// Reads git's raw format: a header, a path, and for a rename a second path.
+fn difference(output: &mut dyn BufRead) -> io::Result<Difference> {
+    let (header, path) = (field(output, 0)?, field(output, 0)?);
+    let header = String::from_utf8_lossy(&header[1..]);
+    let [old_mode, new_mode, old_id, new_id, status] = header.split(' ').collect::<Vec<_>>()[..] else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    let new_path = if status.starts_with('R') { &field(output, 0)? } else { &path };
+    Ok(Difference { old: version(&path, old_mode, old_id), new: version(new_path, new_mode, new_id) })
 }
 
 fn version(path: &[u8], mode: &str, id: &str) -> Option<Version> {
@@ -45,17 +67,21 @@ fn diff_tree(repository: &Repository, span: &Span, format: &[&str]) -> Git {
     repository.git(&[DIFF_TREE, format, &["--end-of-options", &span.before, &span.after]].concat())
 }
 
+pub(super) fn comparer(repository: &Repository) -> Git {
+    repository.git(&[DIFF_TREE, &["--stdin", "-z", "--raw", "--find-renames", "-l1000"]].concat())
+}
+
 /// `None` if this clone lacks one of the trees.
 pub fn compare(repository: &Repository, span: &Span) -> Result<Option<Vec<Difference>>> {
-    if snapshot::known_tree_of(repository, &span.before).as_ref() == Some(&span.after) {
-        return Ok(Some(Vec::new()));
-    }
     let sides = [&*span.before, &span.after];
-    let list = || diff_tree(repository, span, &["-z", "--raw", "--find-renames", "-l1000"]).bytes();
+    let list = || {
+        let trees = [objects::tree(repository, &span.before)?.id, objects::tree(repository, &span.after)?.id];
+        repository.tree_comparer.ask(repository, |comparer| ask_about(comparer, trees, differences))
+    };
     let is_missing = |side: &&str| repository.git(&["ls-tree", "-r", "-d", "--end-of-options", side]).run().is_err();
     match kept::with(repository, &sides, list) {
         Err(_) if sides.iter().any(is_missing) => Ok(None),
-        listed => Ok(Some(differences(&listed?))),
+        listed => listed.map(Some),
     }
 }
 

@@ -12,6 +12,7 @@ mod objects;
 pub mod personal;
 pub mod pins;
 pub mod refs;
+mod resident;
 mod running;
 pub mod sandbox;
 pub mod snapshot;
@@ -27,6 +28,7 @@ use std::path::{Path, PathBuf};
 
 use self::command::refuse_old_version;
 pub use self::command::{Git, REDIRECTING_VARIABLES};
+use self::resident::Resident;
 use self::running::Running;
 use crate::error::{IoContext, Result};
 use crate::wit::Span;
@@ -39,7 +41,9 @@ pub struct Repository {
     pub branch: Option<String>,
     pub has_commit: bool,
     memo: RefCell<snapshot::Memo>,
-    object_reader: Cell<Option<Running>>,
+    object_reader: Resident,
+    tree_comparer: Resident,
+    differ: Cell<Option<contents::Differ>>,
     message_reader: Cell<Option<(Span, Running)>>,
 }
 
@@ -57,7 +61,7 @@ impl Repository {
             "--symbolic-full-name",
             "HEAD",
         ];
-        let output = Git::in_folder(folder, &arguments).start()?.output(u64::MAX)?;
+        let output = Git::in_folder(folder, &arguments).start()?.output()?;
         // Before 2.31, git takes the first option for a file's name and prints it.
         if output.stdout.starts_with(b"--") {
             refuse_old_version(folder)?;
@@ -77,7 +81,9 @@ impl Repository {
             branch: head.strip_prefix(b"refs/heads/").map(|name| String::from_utf8_lossy(name).into_owned()),
             has_commit: output.succeeded,
             memo: RefCell::default(),
-            object_reader: Cell::default(),
+            object_reader: Resident::new(objects::reader),
+            tree_comparer: Resident::new(diff::comparer),
+            differ: Cell::default(),
             message_reader: Cell::default(),
         }))
     }

@@ -2,9 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::Repository;
-use super::command::refuse_old_version;
 use super::running::Running;
+use super::{Git, Repository};
 use crate::error::{Error, Result};
 use crate::sys::durable::READ_BYTES_MAX;
 
@@ -13,10 +12,9 @@ pub struct Object {
     pub contents: Vec<u8>,
 }
 
-/// Starts the reader, so that it is ready by the time that it is needed.
-pub fn prepare(repository: &Repository) -> Result<()> {
-    repository.object_reader.replace(Some(take_reader(repository)?));
-    Ok(())
+pub(super) fn reader(repository: &Repository) -> Git {
+    // Before 2.36, git refuses this option. So no process is spent on asking for its version.
+    repository.git(&["cat-file", "--batch-command"])
 }
 
 /// The tree that this names, or the tree of the commit that it names.
@@ -31,24 +29,8 @@ pub fn read(repository: &Repository, name: &str, bytes_max: u64) -> Result<Objec
     if name.contains('\n') {
         return Err(missing());
     }
-    let mut reader = take_reader(repository)?;
-    match reader.ask(&format!("contents {name}")).and_then(|output| answer(output, bytes_max)) {
-        Ok(object) => {
-            repository.object_reader.replace(Some(reader));
-            object.ok_or_else(missing)
-        }
-        // It has ended, and may have said why. The next question starts another.
-        Err(_) => {
-            refuse_old_version(&repository.worktree)?;
-            Err(reader.output(0)?.into_error())
-        }
-    }
-}
-
-fn take_reader(repository: &Repository) -> Result<Running> {
-    // Before 2.36, git refuses this option. So no process is spent on asking for its version.
-    let start = || repository.git(&["cat-file", "--batch-command"]).asked().start();
-    repository.object_reader.take().map_or_else(start, Ok)
+    let ask = |reader: Running| reader.ask(&format!("contents {name}"), |output| answer(output, bytes_max));
+    repository.object_reader.ask(repository, ask)?.ok_or_else(missing)
 }
 
 fn answer(output: &mut dyn BufRead, bytes_max: u64) -> io::Result<Option<Object>> {

@@ -2,7 +2,7 @@
 //! depend on each other are all started before the first is read.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Instant;
@@ -63,24 +63,19 @@ impl Running {
         Ok(Self { name, stdout: BufReader::new(stdout.ok_or(io::ErrorKind::BrokenPipe)?), stderr, process })
     }
 
-    /// Gives one line to a command that is `asked`, and returns where its answer will be.
-    pub fn ask(&mut self, line: &str) -> io::Result<&mut dyn BufRead> {
-        let stdin = self.process.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-        stdin.write_all(format!("{line}\n").as_bytes())?;
-        Ok(&mut self.stdout)
+    /// Gives a question to a command that is `asked`, and takes the command back for the next one.
+    pub fn ask<T>(mut self, question: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Result<(Self, T)> {
+        let stdin = self.process.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe.into());
+        let written = stdin.and_then(|stdin| stdin.write_all(format!("{question}\n").as_bytes()));
+        match written.and_then(|()| read(&mut self.stdout)) {
+            Ok(answer) => Ok((self, answer)),
+            // It may have said why.
+            Err(_) => Err(self.finish(|_| Ok(()))?.into_error()),
+        }
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
-        self.bytes_up_to(u64::MAX)
-    }
-
-    pub fn bytes_up_to(self, bytes_max: u64) -> Result<Vec<u8>> {
-        let output = self.output(bytes_max)?;
-        if output.succeeded || output.stdout.len() as u64 == bytes_max {
-            Ok(output.stdout)
-        } else {
-            Err(output.into_error())
-        }
+        self.read_with(read_to_end)
     }
 
     pub fn line(self) -> Result<String> {
@@ -93,12 +88,8 @@ impl Running {
         if output.succeeded { Ok(output.stdout) } else { Err(output.into_error()) }
     }
 
-    pub fn output(self, bytes_max: u64) -> Result<Output<Vec<u8>>> {
-        self.finish(|pipe| {
-            let mut bytes = Vec::new();
-            pipe.take(bytes_max).read_to_end(&mut bytes)?;
-            Ok(bytes)
-        })
+    pub fn output(self) -> Result<Output<Vec<u8>>> {
+        self.finish(read_to_end)
     }
 
     fn finish<T>(self, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Result<Output<T>> {
@@ -114,4 +105,16 @@ impl Running {
         };
         finish().or_cannot("run", Path::new("git"))
     }
+}
+
+fn read_to_end(output: &mut dyn BufRead) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    output.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// What comes before the next `end`, which must come.
+pub(super) fn field(output: &mut dyn BufRead, end: u8) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    output.read_until(end, &mut bytes)?;
+    if bytes.pop() == Some(end) { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }

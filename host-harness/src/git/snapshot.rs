@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use sha2::{Digest, Sha256};
 
 use super::running::Running;
-use super::{Repository, ScratchIndex, as_path, objects, records};
+use super::{Repository, ScratchIndex, as_path, contents, objects, records};
 use crate::component::Policy;
 use crate::error::{Error, Result};
 use crate::wit::{Checkout, Edit, EditKind, Scope, Snapshot, SnapshotRequest};
@@ -98,13 +98,18 @@ struct Status {
 pub fn prepare(repository: &Repository) -> Result<()> {
     let overlooked = Overlooked::start(repository)?;
     repository.memo.borrow_mut().overlooked = Some(overlooked);
-    objects::prepare(repository)
+    repository.object_reader.prepare(repository)
 }
 
 pub fn take(repository: &Repository, policy: &Policy, request: &SnapshotRequest) -> Result<Snapshot> {
     let status = start_status(repository)?;
     let overlooked = Overlooked::start(repository)?;
-    objects::prepare(repository)?;
+    repository.object_reader.prepare(repository)?;
+    repository.tree_comparer.prepare(repository)?;
+    // A diff follows the first snapshot. Most later ones find that nothing has changed.
+    if repository.memo.borrow().commit.is_none() {
+        contents::prepare(repository);
+    }
     let Status { commit, has_conflicts, mut edits } = read_status(repository, status)?;
     // This also refuses a git that is too old, before anything rests on what it said.
     tree_of(repository, &commit)?;
@@ -135,17 +140,13 @@ pub(super) fn latest_commit(repository: &Repository) -> Result<String> {
 }
 
 pub(super) fn tree_of(repository: &Repository, commit: &str) -> Result<String> {
-    if let Some(tree) = known_tree_of(repository, commit) {
+    if let Some((_, tree)) = repository.memo.borrow().committed.clone().filter(|(known, _)| known == commit) {
         return Ok(tree);
     }
     let tree = objects::tree(repository, commit)?.id;
     // Only an id means the same the next time.
     repository.memo.borrow_mut().committed = (commit != "HEAD").then(|| (commit.to_owned(), tree.clone()));
     Ok(tree)
-}
-
-pub(super) fn known_tree_of(repository: &Repository, commit: &str) -> Option<String> {
-    repository.memo.borrow().committed.clone().filter(|(known, _)| known == commit).map(|(_, tree)| tree)
 }
 
 /// The search for edits of files that are marked `--assume-unchanged` or `--skip-worktree`.

@@ -1,11 +1,11 @@
-//! Reading files and messages from real repositories.
+//! Reading files, messages and differences from real repositories.
 
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{REDIRECTING_VARIABLES, Repository, refs, tree};
-use crate::wit::{FileSearch, FoundFile, Span};
+use super::{REDIRECTING_VARIABLES, Repository, contents, diff, refs, tree};
+use crate::wit::{ContentDiff, ContentPair, DiffRequest, FileSearch, FoundFile, Span};
 
 fn repository(format: &str, script: &str) -> (TempDir, Repository) {
     let folder = tempfile::tempdir().unwrap();
@@ -68,4 +68,40 @@ fn messages_are_the_latest_hundred_in_order_without_merges() {
     let all = since("start").unwrap();
     assert_eq!((all.len(), &*all[0], &*all[98]), (100, "2", "100"));
     assert!(since("main").unwrap().is_empty() && since("nothing").is_err());
+}
+
+#[test]
+fn each_comparison_gets_its_own_answer_even_after_one_that_failed() {
+    let script = "mkdir lost; echo 1 > lost/f; seq 50 > old; git add .; git commit -qm Damaged; git tag damaged
+        git rm -qr lost; git commit -qm Start; git tag start; git mv old ':new\n'; git commit -qm Move
+        rm -f .git/objects/$(git rev-parse damaged:lost | sed 's|..|&/|')";
+    for format in ["sha1", "sha256"] {
+        let (_folder, repository) = repository(format, script);
+        let new_paths = |before: &str| {
+            let listed = diff::compare(&repository, &Span { before: before.into(), after: "main".into() }).unwrap();
+            listed.map(|all| all.into_iter().map(|file| file.new.unwrap().path).collect::<Vec<_>>())
+        };
+        let moved = || Some(vec![b":new\n".to_vec()]);
+        assert_eq!(
+            ["start", "main", "nothing", "start", "damaged", "start"].map(new_paths),
+            [moved(), Some(Vec::new()), None, moved(), None, moved()]
+        );
+    }
+}
+
+#[test]
+fn each_diff_gets_its_own_hunks_even_after_one_that_failed() {
+    let (_folder, repository) = repository("sha1", r"printf '\n\na' > blank; printf '\0\n' > binary; git add .");
+    let id = |name: &str| repository.git(&["rev-parse", &format!(":{name}")]).line().unwrap();
+    let added = |id: String, as_text| {
+        let pairs = vec![ContentPair { old: None, new: Some(id), extension: String::new() }];
+        contents::diff(&repository, &DiffRequest { pairs, as_text }).ok()
+    };
+    let hunks = |text: &str| Some(vec![ContentDiff::Hunks(text.into())]);
+    let blank = hunks("@@ -0,0 +1,3 @@\n+\n+\n+a\n\\ No newline at end of file\n");
+    assert_eq!(added(id("blank"), false), blank);
+    assert_eq!(added(id("binary"), false), Some(vec![ContentDiff::Samples(vec![b"\0\n".into()])]));
+    assert_eq!(added(id("binary"), true), hunks("@@ -0,0 +1 @@\n+\0\n"));
+    assert_eq!(added("1".repeat(40), false), None);
+    assert_eq!(added(id("blank"), false), blank);
 }
