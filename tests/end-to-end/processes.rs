@@ -176,6 +176,14 @@ fn a_supervisor_that_dies_is_named_as_the_cause() {
 }
 
 #[test]
+fn no_agent_starts_if_its_witness_cannot_be_written() {
+    let project = Project::new("");
+    project.sh("touch .git/refs/review-budget");
+    let held = project.run("run");
+    assert!(held.text("/hold/reason").contains("update-ref") && project.launches().is_empty(), "{held:?}");
+}
+
+#[test]
 fn verbose_logs_commands_and_processes_and_no_prompt() {
     let project = Project::new("");
     let ran = project.write("app.py", "PRIVATE\n").run("run --verbose").expect(0, "APPROVED");

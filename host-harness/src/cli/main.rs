@@ -127,7 +127,7 @@ fn perform(global: &Global, command: Command) -> Done {
         Command::Generate { what } => {
             generate::print(what).map(|()| 0).map_err(|error| Problem::io("write", "the output", error))
         }
-        Command::Supervise { folder } => Ok(review_budget::supervise(&folder).map(|()| 0)?),
+        Command::Supervise { attempts } => Ok(review_budget::supervise(&attempts).map(|()| 0)?),
     }
 }
 

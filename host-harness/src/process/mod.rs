@@ -36,6 +36,8 @@ pub struct Jobs<'a> {
     interrupt: &'a AtomicBool,
     /// Variables that no child may see.
     hidden: Vec<&'static str>,
+    /// A supervisor that has no job yet. It starts up while the launch is stored and witnessed.
+    ready: Option<Child>,
     running: Vec<Running>,
     messages: (Sender<Mail>, Receiver<Mail>),
 }
@@ -57,7 +59,8 @@ impl<'a> Jobs<'a> {
         interrupt: &'a AtomicBool,
         hidden: Vec<&'static str>,
     ) -> Self {
-        Self { policy, attempts, supervisor, interrupt, hidden, running: Vec::new(), messages: mpsc::channel() }
+        let (running, messages) = (Vec::new(), mpsc::channel());
+        Self { policy, attempts, supervisor, interrupt, hidden, ready: None, running, messages }
     }
 
     pub fn folder(&self, token: &str) -> AttemptFolder {
@@ -69,30 +72,36 @@ impl<'a> Jobs<'a> {
     }
 
     /// `Err` inside has the reason why the job could never start.
-    pub fn prepare(&self, job: Job, folder: &Path) -> Result<std::result::Result<(), String>> {
+    pub fn prepare(&mut self, job: Job, folder: &Path) -> Result<std::result::Result<(), String>> {
         let name = job.command.first().map_or("", String::as_str);
         let Ok(program) = which::which_in(name, std::env::var_os("PATH"), folder) else {
             let place = if name.contains('/') { "does not exist or is not executable" } else { "is not on the PATH" };
             return Ok(Err(format!("`{name}` {place}")));
         };
+        // If it cannot start, `start` will say why.
+        self.ready = self.take_supervisor().ok();
         let attempt = self.folder(&job.token);
         durable::swap(&attempt.file(AttemptFolder::PROMPT), job.prompt.as_bytes())?;
         let order = Order { _version: Version, job: job.into(), program, folder: folder.to_owned() };
         attempt.store(AttemptFolder::ORDER, &order).map(Ok)
     }
 
-    pub fn start(&mut self, token: &str) -> Reply {
+    fn take_supervisor(&mut self) -> io::Result<Child> {
+        self.ready.take().map_or_else(|| self.spawn_supervisor(), Ok)
+    }
+
+    fn spawn_supervisor(&self) -> io::Result<Child> {
         let mut command = Command::new(self.supervisor);
-        command
-            .arg(SUPERVISE)
-            .arg(self.folder(token).0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.args([SUPERVISE, "--attempts"]).arg(&self.attempts);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for variable in &self.hidden {
             command.env_remove(variable);
         }
-        let mut supervisor = match command.spawn() {
+        command.spawn()
+    }
+
+    pub fn start(&mut self, token: &str) -> Reply {
+        let mut supervisor = match self.take_supervisor() {
             Ok(supervisor) => supervisor,
             Err(error) => {
                 let may_pass = error.kind() != std::io::ErrorKind::NotFound;
@@ -102,6 +111,8 @@ impl<'a> Jobs<'a> {
                 });
             }
         };
+        // If it has ended already, its last words give the reason.
+        let _ = supervisor.stdin.as_mut().map(|lifeline| lifeline.write_all(format!("{token}\n").as_bytes()));
         let lines = supervisor.stdout.take().into_iter().flat_map(|pipe| BufReader::new(pipe).lines());
         let mut messages = lines.map_while(|line| serde_json::from_str::<Message>(&line.ok()?).ok());
         let group = match messages.next() {
@@ -226,6 +237,7 @@ impl Drop for Jobs<'_> {
     /// Waiting cuts each lifeline first, so no agent outlives its session.
     fn drop(&mut self) {
         self.running.iter_mut().for_each(|job| drop(job.supervisor.stdin.take()));
-        self.running.iter_mut().for_each(|job| _ = job.supervisor.wait());
+        let supervisors = self.running.iter_mut().map(|job| &mut job.supervisor).chain(&mut self.ready);
+        supervisors.for_each(|supervisor| _ = supervisor.wait());
     }
 }

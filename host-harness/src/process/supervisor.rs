@@ -1,7 +1,8 @@
 //! A small process that owns one attempt: its process tree, its output and its exit record.
 //!
-//! It outlives the harness. Its standard input is a lifeline: a byte means that the user asked to
-//! stop, and end of file that the harness died. Its standard output carries [`Message`]s.
+//! It outlives the harness. Its standard input is a lifeline: a first line with the attempt's token
+//! lets the agent start, a further byte means that the user asked to stop, and end of file that the
+//! harness died. Its standard output carries [`Message`]s.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -50,9 +51,11 @@ pub enum Message {
     Ended(Box<saved::Ending>),
 }
 
-/// Runs the job that was prepared in this folder.
-pub fn supervise(folder: &Path) -> Result<()> {
-    let folder = AttemptFolder(folder.to_owned());
+/// Waits to be told which of the jobs that were prepared in this folder to run, and runs it.
+pub fn supervise(attempts: &Path) -> Result<()> {
+    let signals = Signals::catch().or_cannot("supervise", attempts)?;
+    let Some(token) = io::stdin().lines().next().transpose().or_cannot("supervise", attempts)? else { return Ok(()) };
+    let folder = AttemptFolder(attempts.join(token));
     let _lock = Lock::acquire(&folder.file(AttemptFolder::LOCK), |_| true)?;
     // A new session that found this folder unlocked has given the attempt up. Its harness is
     // dead, so the lifeline is cut.
@@ -62,7 +65,6 @@ pub fn supervise(folder: &Path) -> Result<()> {
     let order: Order = folder
         .load(AttemptFolder::ORDER)
         .ok_or(Error::NotFound { kind: "attempt", name: folder.0.display().to_string() })?;
-    let signals = Signals::catch().or_cannot("supervise", &folder.0)?;
 
     folder.store(AttemptFolder::STARTED, &Started { _version: Version, group: None, start_time: None })?;
     let started = Instant::now();

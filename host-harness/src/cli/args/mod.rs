@@ -162,7 +162,10 @@ pub enum Command {
     /// Print shell completions, the manual page, the configuration's schema or the component
     Generate { what: Generated },
     #[command(name = review_budget::SUPERVISE, hide = true)]
-    Supervise { folder: PathBuf },
+    Supervise {
+        #[arg(long)]
+        attempts: PathBuf,
+    },
 }
 
 fn word<T: Word + Send + Sync>() -> impl TypedValueParser<Value = T> {
