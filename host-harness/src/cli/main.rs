@@ -30,8 +30,8 @@ use std::io;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::FromArgMatches;
 use clap::error::ErrorKind;
+use clap::{FromArgMatches, Parser};
 use review_budget::{Harness, Options};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -85,7 +85,8 @@ fn parse() -> Result<Cli, clap::Error> {
     if arguments.len() == 1 {
         arguments.push("-h".into());
     }
-    Cli::from_arg_matches(&help::parser().try_get_matches_from(arguments)?)
+    // Laying out the help takes longer than parsing, so it waits until there is something to show.
+    Cli::try_parse_from(&arguments).or_else(|_| Cli::from_arg_matches(&help::parser().try_get_matches_from(arguments)?))
 }
 
 fn perform(global: &Global, command: Command) -> Done {
