@@ -206,8 +206,13 @@ impl<'h, P: Procedure> Session<'h, P> {
         if matches!(turn.action, Action::Wait(_) | Action::Inspect(_) | Action::Commit(_)) {
             self.located.branches = None;
         }
-        if matches!(turn.action, Action::Wait(_) | Action::Finish(_)) {
-            self.project.location.repository.iter().for_each(git::contents::release);
+        match (&turn.action, &self.project.location.repository) {
+            (Action::Wait(_), Some(repository)) => git::contents::release(repository),
+            (Action::Finish(_), Some(repository)) => {
+                git::contents::release(repository);
+                git::diff::release(repository);
+            }
+            _ => {}
         }
         Ok(turn.action)
     }

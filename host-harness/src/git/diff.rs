@@ -71,6 +71,11 @@ pub(super) fn comparer(repository: &Repository) -> Git {
     repository.git(&[DIFF_TREE, &["--stdin", "-z", "--raw", "--find-renames", "-l1000"]].concat())
 }
 
+/// Ends the comparer. It keeps deleted packs open, and would tell a later session of trees that are gone.
+pub fn release(repository: &Repository) {
+    repository.tree_comparer.release();
+}
+
 /// `None` if this clone lacks one of the trees.
 pub fn compare(repository: &Repository, span: &Span) -> Result<Option<Vec<Difference>>> {
     let sides = [&*span.before, &span.after];

@@ -1,4 +1,4 @@
-//! A git command that answers one question after another, for as long as the repository is open.
+//! A git command that answers one question after another, until it is released or the repository is closed.
 
 use std::cell::Cell;
 
@@ -21,6 +21,10 @@ impl Resident {
     pub fn prepare(&self, repository: &Repository) -> Result<()> {
         self.running.set(Some(self.take(repository)?));
         Ok(())
+    }
+
+    pub fn release(&self) {
+        self.running.take();
     }
 
     /// After a failure, the next question starts the command again.
