@@ -33,8 +33,8 @@ use std::io;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::FromArgMatches;
 use clap::error::ErrorKind;
+use clap::{FromArgMatches, Parser};
 use review_budget::{Harness, Options};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -88,7 +88,8 @@ fn parse() -> Result<Cli, clap::Error> {
     if arguments.len() == 1 {
         arguments.push("-h".into());
     }
-    Cli::from_arg_matches(&help::parser().try_get_matches_from(arguments)?)
+    // Laying out the help takes longer than parsing, so it waits until there is something to show.
+    Cli::try_parse_from(&arguments).or_else(|_| Cli::from_arg_matches(&help::parser().try_get_matches_from(arguments)?))
 }
 
 fn perform(global: &Global, command: Command) -> Done {
@@ -132,7 +133,7 @@ fn perform(global: &Global, command: Command) -> Done {
         Command::Generate { what } => {
             generate::print(what).map(|()| 0).map_err(|error| Problem::io("write", "the output", error))
         }
-        Command::Supervise { folder } => Ok(review_budget::supervise(&folder).map(|()| 0)?),
+        Command::Supervise { attempts } => Ok(review_budget::supervise(&attempts).map(|()| 0)?),
     }
 }
 

@@ -215,6 +215,14 @@ impl<'h, P: Procedure> Session<'h, P> {
         if matches!(turn.action, Action::Wait(_) | Action::Inspect(_) | Action::Commit(_)) {
             self.located.branches = None;
         }
+        match (&turn.action, &self.project.location.repository) {
+            (Action::Wait(_), Some(repository)) => git::contents::release(repository),
+            (Action::Finish(_), Some(repository)) => {
+                git::contents::release(repository);
+                git::diff::release(repository);
+            }
+            _ => {}
+        }
         Ok(turn.action)
     }
 

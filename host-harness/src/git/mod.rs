@@ -13,6 +13,7 @@ mod objects;
 pub mod personal;
 pub mod pins;
 pub mod refs;
+mod resident;
 mod running;
 pub mod sandbox;
 pub mod snapshot;
@@ -30,6 +31,7 @@ use std::time::Duration;
 
 use self::command::refuse_old_version;
 pub use self::command::{Git, REDIRECTING_VARIABLES};
+use self::resident::Resident;
 use self::running::Running;
 use crate::error::{IoContext, Result};
 use crate::sys::lock::Lock;
@@ -47,7 +49,9 @@ pub struct Repository {
     /// Settings for each command, as `git -c` takes them.
     settings: Vec<String>,
     memo: RefCell<snapshot::Memo>,
-    object_reader: Cell<Option<Running>>,
+    object_reader: Resident,
+    tree_comparer: Resident,
+    differ: Cell<Option<contents::Differ>>,
     message_reader: Cell<Option<(Span, Running)>>,
 }
 
@@ -65,7 +69,7 @@ impl Repository {
             "--symbolic-full-name",
             "HEAD",
         ];
-        let output = Git::in_folder(folder, &arguments).start()?.output(u64::MAX)?;
+        let output = Git::in_folder(folder, &arguments).start()?.output()?;
         // Before 2.31, git takes the first option for a file's name and prints it.
         if output.stdout.starts_with(b"--") {
             refuse_old_version(folder)?;
@@ -86,7 +90,9 @@ impl Repository {
             has_commit: output.succeeded,
             settings: Vec::new(),
             memo: RefCell::default(),
-            object_reader: Cell::default(),
+            object_reader: Resident::new(objects::reader),
+            tree_comparer: Resident::new(diff::comparer),
+            differ: Cell::default(),
             message_reader: Cell::default(),
         }))
     }

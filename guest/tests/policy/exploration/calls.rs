@@ -6,7 +6,7 @@ use review_budget_guest::wit::*;
 
 use super::record;
 use super::search::Scope;
-use super::state::State;
+use super::state::{State, dismissal_lines};
 use crate::support::requests::{dismiss, dispatch, resume, run, run_with};
 use crate::support::world::{CODE, World};
 
@@ -50,7 +50,7 @@ pub fn all(scope: &Scope, state: &State, status: Option<&Outcome>) -> Vec<Call> 
     if scope.may_succeed(state) {
         calls.extend(for_a_successor(&state.world));
     }
-    if state.world.rulings.lines().count() < scope.rulings_max {
+    if dismissal_lines(&state.world) < scope.rulings_max {
         calls.extend(to_dismiss(&state.world, status));
     }
     calls.extend(of_a_person(state, status));

@@ -7,7 +7,7 @@ use super::calls::Asker;
 use super::properties::successions;
 use super::record::{self, has_result, seat};
 use super::search::Search;
-use super::state::State;
+use super::state::{State, dismissal_lines};
 use crate::support::agent::Fate;
 use crate::support::world::{Attempt, Liveness};
 
@@ -124,7 +124,7 @@ pub fn dismissals() -> Landmarks {
         Property::sometimes("overruled after the first review", |search, state| passes_after(search, state, 1)),
         Property::sometimes("overruled when the budget is spent", |search, state| passes_after(search, state, 3)),
         Property::sometimes("the budget is spent after a dismissal was taken back", |_, state: &State| {
-            let is_taken_back = !state.world.rulings.is_empty() && state.world.read_rulings().dismissals().is_empty();
+            let is_taken_back = dismissal_lines(&state.world) > 0 && state.world.read_rulings().dismissals().is_empty();
             is_taken_back && state.record.reviews == 3
         }),
     ]

@@ -6,7 +6,7 @@ use review_budget_guest::wit::*;
 use super::calls::{Asker, Call};
 use super::flaws::Flaw;
 use super::search::{BRANCH, Scope};
-use super::state::State;
+use super::state::{State, dismissal_lines};
 use super::trace::Trace;
 use crate::support::agent::Fate;
 use crate::support::requests::run;
@@ -77,7 +77,9 @@ fn play(scope: &Scope, from: &State, plan: &mut Plan, call: Call, made: Vec<Choi
             reached.push(State::new(world, trace, None));
         }
         Stopped::Undecided => reached.push(State::new(world, trace, Some(Paused { call, made, open }))),
-        Stopped::Finished(_) if world.rulings != call.start.rulings => reached.push(State::new(world, trace, None)),
+        Stopped::Finished(_) if dismissal_lines(&world) != dismissal_lines(&call.start) => {
+            reached.push(State::new(world, trace, None))
+        }
         Stopped::Finished(_) => return world.rows.len() == call.start.rows.len() && world.plan == call.start.plan,
         Stopped::Outrun => {}
     }

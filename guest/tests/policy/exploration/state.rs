@@ -76,6 +76,11 @@ pub fn predecessors(world: &World) -> usize {
     plan_id(&world.plan).expect("the plan has an id").place.map_or(0, |place| place as usize - 1)
 }
 
+/// The log also has owed reviews, which each deferral files anew.
+pub fn dismissal_lines(world: &World) -> usize {
+    ["\"dismissed\":", "\"taken_back\":"].iter().map(|key| world.rulings.matches(key).count()).sum()
+}
+
 /// It has the host's record too, so that a state which breaks a property cannot hide behind one that does not.
 fn key(world: &World, trace: &Trace, record: &Record) -> String {
     let Trace { steps_ended, ordinal, kind, detail, aside, is_authors, reported, .. } = trace;
@@ -99,16 +104,18 @@ fn key(world: &World, trace: &Trace, record: &Record) -> String {
         let work = (world.has_failing_code(), world.commits.len(), world.files[SPEC].contains("done"));
         _ = write!(key, ", salvage {timeouts} of {:?} {work:?}", settings.salvage_after);
     }
-    if !world.rulings.is_empty() {
+    if dismissal_lines(world) > 0 {
         let standing: Vec<_> =
             world.read_rulings().dismissals().into_iter().map(|it| (it.plan, it.finding.id)).collect();
-        _ = write!(key, ", rulings {} {standing:?}", world.rulings.lines().count());
+        _ = write!(key, ", rulings {} {standing:?}", dismissal_lines(world));
     }
     let owed: Vec<_> = ledger::read(&world.ledger).into_iter().flatten().map(|entry| entry.open).collect();
+    let listed: Vec<_> = world.read_rulings().owed(Vec::new()).into_iter().map(|entry| entry.open).collect();
+    let is_spent = world.outlook.limits.iter().any(|limit| limit.until > world.now.unix_ms);
     let is_served = record::of_plan(world).any(|attempt| attempt.occasion.is_some());
     _ = write!(
         key,
-        ", tries {:?}, resumes {}, owed {owed:?}, archived {}, served {is_served}, {record:?}",
+        ", tries {:?}, resumes {}, owed {owed:?} {listed:?}, spent {is_spent}, archived {}, served {is_served}, {record:?}",
         open_tries(world, trace),
         world.confirmed.len(),
         world.archive.len(),
