@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::{Result, refuse};
 use crate::text::{sha256, slug};
-use crate::wit::{CommitRange, PlanName, SelectedWork, Selection};
+use crate::wit::{CommitRange, PlanKind, PlanName, SelectedWork, Selection};
 
 const NAME_CHARS_MAX: usize = 64;
 const HASH_DIGITS: usize = 10;
@@ -84,6 +84,15 @@ pub fn detached_plan(root: &str) -> String {
 /// Whether `branch_plan` or `detached_plan` gave this id, or one that it follows.
 pub fn is_checkouts_plan(id: &str) -> bool {
     id.starts_with("branch-") || id.starts_with("detached-")
+}
+
+pub fn plan_kind(id: &str) -> PlanKind {
+    match id.split_once('-') {
+        Some(("branch", _)) => PlanKind::Branch,
+        Some(("staged", _)) => PlanKind::Staged,
+        Some(("owed", _)) => PlanKind::Owed,
+        _ => PlanKind::Other,
+    }
 }
 
 /// Safe in a file name and in a git ref.

@@ -31,11 +31,11 @@ pub mod view;
 pub mod wit;
 
 pub use api::{
-    Accepted, AfterStop, AttemptLog, Backlog, Checked, Harness, HeldTask, Hook, Item, ItemKind, Journal, Listed, Next,
-    Queue, QueueObserver, QueueOrder, QueueProgress, Repair, Reservation, Setup, Worked, tally,
+    Accepted, AfterStop, AttemptLog, Backlog, Checked, Harness, HeldTask, Hook, Installation, Item, ItemKind, Journal,
+    Listed, Next, Queue, QueueObserver, QueueOrder, QueueProgress, Repair, Reservation, Worked, tally,
 };
 pub use component::{COMPONENT, ExecTask, Plan, Policy, RulingLog, Transcript};
-pub use driver::Progress;
+pub use driver::{Observer, Progress};
 pub use error::{Error, Result, StoreError};
 pub use process::{SUPERVISE, supervise};
 pub use project::config::{Config, FILE_NAME as CONFIG_FILE_NAME, Mode};

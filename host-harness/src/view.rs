@@ -50,6 +50,7 @@ pub fn outcome(outcome: &Outcome, error: impl Fn(&crate::error::Error) -> Value)
         "working_ms": outcome.about.working_ms,
         "passes": outcome.passes,
         "mergeable": outcome.mergeable,
+        "overruled": outcome.overruled,
         "gates": outcome.gates.iter().map(gate).collect::<Value>(),
         "hold": outcome.hold.as_ref().map(hold),
         "findings": outcome.findings.iter().map(finding).collect::<Value>(),

@@ -4,7 +4,7 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { json } from "@review-budget/sdk";
 import type { Edits, Filed, Report } from "./harness.ts";
 import { hintsForPerson } from "./hints.ts";
-import { counted, inert, isOverruled, leftOpenBy, plain } from "./wording.ts";
+import { counted, inert, leftOpenBy, plain } from "./wording.ts";
 
 type Colour = Parameters<Theme["fg"]>[0];
 export type Line = [colour: Colour, text: string];
@@ -55,7 +55,7 @@ function headline(report: Report): Line {
   const { status, title, message } = report;
   if (!title) return ["error", message ?? plain(status)];
   const say = (colour: Colour, meaning: string): Line => [colour, `${title}: ${meaning}${leftOpenBy(report)}`];
-  if (isOverruled(report)) return say("success", "you have dismissed all that blocked this change");
+  if (report.overruled) return say("success", "you have dismissed all that blocked this change");
   if (report.running) return say("text", "a review is running");
   if (status === "OPEN") return say("text", report.pipeline_id ? MEANINGS.OPEN : "nothing has been reviewed yet");
   return say(status === "APPROVED" ? "success" : "warning", MEANINGS[status] ?? plain(status));

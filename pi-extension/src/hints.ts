@@ -1,7 +1,7 @@
 // What the person can do next, in terms of Pi's commands. The binary's own hints name its command line.
 
 import type { Report } from "./harness.ts";
-import { isOutdated, isOverruled } from "./wording.ts";
+import { isOutdated } from "./wording.ts";
 
 export function hintsForPerson(report: Report): string[] {
   const { status, code, hint, hold, findings = [], edits = [] } = report;
@@ -11,7 +11,7 @@ export function hintsForPerson(report: Report): string[] {
     const isForModel = !hint || hint.includes("tell the person");
     return [isForModel ? "`review-budget status` in your own terminal says more." : `In your own terminal: ${hint}`];
   }
-  const isSpent = status === "CLOSED_WITH_TBR" && !isOverruled(report);
+  const isSpent = status === "CLOSED_WITH_TBR" && !report.overruled;
   const isBlocked = findings.some(({ state }) => state === "active" || (isSpent && state === "archived"));
   const hints = [
     hold && "Ask for the review again, and Pi asks you whether to resume.",

@@ -36,14 +36,9 @@ export function leftOpen(findings: number, followups: number): string {
 }
 
 export function leftOpenBy(report: Report): string {
-  if (report.status !== "APPROVED" && !isOverruled(report)) return "";
+  if (report.status !== "APPROVED" && !report.overruled) return "";
   const findings = report.findings?.filter(({ state }) => state === "archived") ?? [];
   return leftOpen(findings.length, report.gates?.filter(({ followup }) => followup).length ?? 0);
-}
-
-/** The person has dismissed all that blocked this change. */
-export function isOverruled({ status, gates = [] }: Report): boolean {
-  return status === "CLOSED_WITH_TBR" && gates.every((gate) => gate.overruled || gate.status === "APPROVED");
 }
 
 /** The plan has ended, and the change has moved on. */

@@ -36,6 +36,7 @@ export interface Plan extends Partial<Problem> {
   working_ms: number;
   passes: boolean;
   mergeable: boolean;
+  overruled: boolean;
   running?: boolean;
   launched: number;
   gates: Gate[];

@@ -144,7 +144,9 @@ fn a_worktree_stays_if_a_submodule_has_commits_that_only_it_holds() {
     let project = Project::with_branches("", [""; 0]);
     project
         .sh("git clone -q . ../lib; git config --global protocol.file.allow always; git submodule -q add ../lib lib");
-    ["a", "b"].map(|branch| project.commit().add_branch(branch));
+    for branch in ["a", "b"] {
+        project.commit().add_branch(branch);
+    }
     let own_commit = "cd lib; git switch -qc mine; git commit -q --allow-empty -m mine; git switch -q --detach HEAD~";
     project.configure(&format!("setup = ['git submodule update --init', 'test -f a.py || ({own_commit})']"), "");
     let ran = project.run("queue a b").expect(0, "APPROVED");

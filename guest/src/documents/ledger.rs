@@ -12,7 +12,7 @@ use crate::text::json::Json;
 use crate::text::one_line;
 use crate::wit::{Entry, Gate, Moment};
 
-pub const NAME: &str = "the ledger of deferred work";
+const NAME: &str = "the ledger of deferred work";
 const VALUE_CHARS_MAX: usize = 1500;
 
 pub(crate) const SALVAGE: &str = "review-timeout-salvage";

@@ -140,19 +140,14 @@ pub struct Unseen {
 }
 
 pub async fn unseen_in_commits(session: &mut Session) -> Result<Unseen> {
-    let reviewed = session.history.last_launch.as_ref().and_then(|launch| launch.subject.clone());
-    let (Some(reviewed), Some(now), Some(present)) =
-        (reviewed, tree::present(session).await?, tree::present_change(session).await?)
-    else {
+    let (Some(reviewed), Some(now)) = (session.history.last_subject(), tree::present(session).await?) else {
         return Ok(Unseen::default());
     };
-    if now.commit == now.base.commit {
+    let uncommitted: BTreeSet<_> = tree::uncommitted(session, &now).await?;
+    if now.commit == now.base.commit || uncommitted.is_empty() {
         return Ok(Unseen::default());
     }
-    let uncommitted: BTreeSet<_> = compare::known_listing(session, &now.commit, &now.tree).await?.names().collect();
-    if uncommitted.is_empty() {
-        return Ok(Unseen::default());
-    }
+    let present = tree::present_change(session).await?.unwrap_or_default();
     let committed = part_of(session, &now.base.commit, &now.commit, &uncommitted).await?;
     if committed.is_within(&[&present]) {
         return Ok(Unseen::default());

@@ -6,7 +6,7 @@ use super::host::failed;
 use super::replies::{self, AttemptResult, CORRECTION, REVIEW};
 use super::session::{Flow, Halt, Session};
 use super::{
-    context, corrections, fence, forecast, gate, job, lanes, losses, obeyed_files, opening, parts, routing, sandbox,
+    context, corrections, fence, forecast, gate, job, lanes, losses, obeyed_files, opening, parts, providers, sandbox,
     selection, tree, verify,
 };
 use crate::error::Result;
@@ -40,7 +40,7 @@ pub async fn make(session: &mut Session, identity: &Identity) -> Flow<()> {
         opening::require_change(session, gate).await?;
     }
     let settings = session.settings.gate(gate);
-    let Some(route) = routing::choose(session, identity).await? else { return Ok(()) };
+    let Some(route) = providers::choose(session, identity).await? else { return Ok(()) };
     // Damage that the audit finds now is none of this attempt's doing.
     fence::audit(session).await?;
     fence::require_known_configuration(session).await?;
@@ -163,7 +163,7 @@ async fn conclude(
     context: &PromptContext,
     ending: Option<Ending>,
 ) -> Flow<()> {
-    let cost = ending.as_ref().map_or_else(Cost::default, |ending| Cost::new(ending.usage, ending.elapsed_ms));
+    let cost = Cost::of(ending.as_ref());
     let settled = if launch.role.edits() {
         let answers = replies::read(session, launch, context, ending.as_ref(), CORRECTION).await?;
         losses::adopt_edited_byproducts(session, &launch.left_out).await;

@@ -3,8 +3,8 @@
 use std::slice::from_ref;
 
 use super::host::failed;
+use super::planned;
 use super::session::Session;
-use super::status;
 use super::worktree::Base;
 use crate::change::base::{USUAL_NAMES, branch_name, configured, copies, guess, is_usual};
 use crate::error::{Result, refuse};
@@ -113,8 +113,7 @@ async fn recorded(
     let is_own_copy =
         |revision: &String| session.call.branch.is_some() && branch_name(revision) == session.call.branch.as_deref();
     let was_lowered = session.history.opening.as_ref().is_some_and(|opening| opening.is_base_lowered);
-    let is_under_way =
-        status::planned_gates(session, true).iter().any(|gate| session.history.gate(*gate).ending.is_none());
+    let is_under_way = planned::to_report(session).iter().any(|gate| session.history.gate(*gate).ending.is_none());
     // Pushing the branch must take nothing out of a review that is under way.
     let mut commit = match &opened_at {
         Some(opened_at) if is_under_way && (was_lowered || revisions.iter().all(is_own_copy)) => {

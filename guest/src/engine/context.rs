@@ -37,7 +37,7 @@ pub async fn gather(session: &mut Session, identity: &Identity, launch: &Launch)
         block_at: settings.block_at,
         rules,
         purpose,
-        spec,
+        spec: spec.map(|(path, text)| (path, session.secrets.mask(&text))),
         parts: prompt::split(reading.passages, settings.part_bytes_max)?,
         rest: reading.rest,
         diffs,
@@ -52,7 +52,7 @@ pub async fn gather(session: &mut Session, identity: &Identity, launch: &Launch)
             .collect(),
         checks: verify::checks(session, gate, launch),
         reported: Vec::new(),
-        task: session.call.intent.task.clone(),
+        task: session.call.intent.instructions.clone(),
         answer: log.open.as_ref().and_then(|dispatch| dispatch.answer.clone()),
     })
 }

@@ -77,9 +77,8 @@ fn may_uncover_files(listing: &Listing) -> bool {
 
 /// Those of all the attempts of one dispatch, less what a person took back.
 pub fn of_dispatch(session: &Session, identity: &Identity) -> Vec<CorrectorEdits> {
-    let corrections = &session.history.corrections;
     let is_own = |edits: &&CorrectorEdits| (edits.gate, edits.step) == (identity.gate, identity.step);
-    corrections.edits.iter().filter(is_own).filter(|edits| !corrections.is_undone(&edits.token)).cloned().collect()
+    session.history.corrections.standing().filter(is_own).cloned().collect()
 }
 
 /// From the rows alone.
@@ -100,7 +99,7 @@ pub async fn mark_uncommitted(session: &mut Session, all: &mut [wit::CorrectorEd
     if !all.is_empty()
         && let Some(now) = tree::on_disk(session).await?
     {
-        let uncommitted: BTreeSet<_> = compare::known_listing(session, &now.commit, &now.tree).await?.names().collect();
+        let uncommitted: BTreeSet<_> = tree::uncommitted(session, &now).await?;
         for edits in all {
             if edits.undone || !edits.files.iter().any(|file| uncommitted.contains(file)) {
                 continue;
@@ -167,7 +166,7 @@ pub async fn commit(session: &mut Session, identity: &Identity, answered: &[Find
     if compare::known_listing(session, &parent, &tree).await?.all.is_empty() {
         return Ok(());
     }
-    let marker = format!("Review-Attempt: {}", last.token);
+    let marker = last.token.trailer();
     let message = message(session, identity, answered, &marker);
     let commit = NewCommit { parent, tree, files: Vec::new(), omit: Vec::new(), message, marker, spares_staged: true };
     match session.ask(Action::Commit(commit)).await {
@@ -188,7 +187,7 @@ fn message(session: &Session, identity: &Identity, answered: &[Finding], marker:
         _ => format!("Fix {}", fixed.iter().map(|finding| finding.id.as_str()).collect::<Vec<_>>().join(", ")),
     };
     let named = fixed.iter().take(FINDINGS_NAMED_MAX).map(|finding| {
-        let place = finding.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        let place = finding.at_place();
         format!("- {}\n", one_line(&format!("{} [{}]{place}: {}", finding.id, finding.severity, finding.title), 300))
     });
     let (subject, named, plan) = (clip(&subject, SUBJECT_CHARS_MAX), named.collect::<String>(), &session.history.id);

@@ -1,7 +1,7 @@
 //! Ends a plan's change at a commit, so that the next story can follow it on the same branch.
 
 use super::session::Session;
-use super::{compare, selection, status, tree};
+use super::{selection, status, tree};
 use crate::error::{Result, refuse};
 use crate::history::event::PlanEvent;
 use crate::names::is_checkouts_plan;
@@ -27,7 +27,7 @@ pub async fn deliver(session: &mut Session) -> Result<()> {
     let Some(now) = tree::present(session).await? else {
         refuse!(ConfigurationInvalid, "one story can follow another only in a git repository with a commit");
     };
-    let uncommitted: Vec<_> = compare::known_listing(session, &now.commit, &now.tree).await?.names().collect();
+    let uncommitted: Vec<_> = tree::uncommitted(session, &now).await?;
     if !uncommitted.is_empty() {
         refuse!(DispatchDenied, "{id} ends at a commit, so first commit {}", some_of(&uncommitted));
     }

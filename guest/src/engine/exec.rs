@@ -1,9 +1,8 @@
 //! Ordinary work: one attempt, and then a retry or the fallback, never both.
 
 use super::config_trust::require_trusted_commit;
-use super::goals::{halted, require_confirmation};
 use super::replies::AttemptResult;
-use super::session::{Flow, Halt, Session};
+use super::session::{Flow, Halt, Session, halted};
 use super::{fence, host, job, obeyed_files, sandbox, status, tree};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
@@ -11,7 +10,7 @@ use crate::history::detail::Launch;
 use crate::jobs::{self, JobSpec};
 use crate::prompt::Prompt;
 use crate::settings::Provider;
-use crate::wit::{Caller, Ending, ExecOrder, Hold, Moment, Outcome, Role, Status, Usage};
+use crate::wit::{Caller, Ending, ExecOrder, Hold, Moment, Outcome, Resume, Role, Status, Usage};
 
 pub async fn run(session: &mut Session, order: ExecOrder) -> Result<Outcome> {
     if order.resume.is_some() {
@@ -20,7 +19,7 @@ pub async fn run(session: &mut Session, order: ExecOrder) -> Result<Outcome> {
     let fallback = order.fallback.as_ref().map(|name| session.settings.providers.named(name)).transpose()?;
     let provider = session.settings.providers.named(&order.provider)?;
     order.limits.check("the task")?;
-    order.resume.as_ref().map_or(Ok(()), require_confirmation)?;
+    order.resume.as_ref().map_or(Ok(()), Resume::require_confirmation)?;
     if order.task.trim().is_empty() {
         refuse!(ConfigurationInvalid, "the task is empty");
     }

@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::session::Session;
-use super::{diffs, dismissals, routing, selection, tree};
+use super::{diffs, dismissals, providers, selection, tree};
 use crate::change::Omitted;
 use crate::error::Result;
 use crate::failure::ATTEMPTS_PER_GENERATION;
@@ -16,7 +16,7 @@ pub async fn announce(session: &mut Session) -> Result<()> {
     let (Extent::Run(planned), true) = (session.call.intent.extent.clone(), session.news.lacks_forecast()) else {
         return Ok(());
     };
-    let has_cost_ceiling = routing::look_ahead(session).await.funds_usd.is_some();
+    let has_cost_ceiling = providers::look_ahead(session).await.funds_usd.is_some();
     let (mut gates, mut most_agent_runs, mut unmetered) = (Vec::new(), 0, Vec::new());
     for &gate in &planned {
         if let Some(step) = session.history.gate(gate).step()
@@ -59,7 +59,7 @@ async fn of_gate(session: &mut Session, gate: Gate, step: Step) -> Result<GateFo
     let begun = session.history.gate(gate).open.as_ref().and_then(|dispatch| dispatch.route.as_ref());
     let [reviewer, corrector] = [Role::Reviewer, Role::Corrector].map(|role| match begun {
         Some(route) if role == step.role() => session.settings.providers.named(&route.provider).ok(),
-        _ => routing::best(session, gate, role).ok(),
+        _ => providers::best(session, gate, role).ok(),
     });
     let (mut parts, mut diff_bytes) = (1, 0);
     if let Some(subject) = tree::subject(session).await? {

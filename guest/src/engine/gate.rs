@@ -1,18 +1,17 @@
 //! Takes one dispatch from whatever stage its rows show to its end or a hold.
 
-use super::losses::{self, Loss};
 use super::session::{Flow, Halt, Session};
 use super::{
-    approval, attempt, backlog, compare, corrections, dismissals, host, lanes, opening, owed, salvage, selection, tree,
+    approval, archiving, attempt, compare, corrections, dismissals, holds, host, lanes, losses, opening, owed,
+    ruling_log, salvage, selection, tree,
 };
 use crate::documents::{ledger, spec};
 use crate::error::Result;
 use crate::failure::{ATTEMPTS_PER_GENERATION, Failure};
-use crate::history::detail::{Cost, HoldDetail, Settlement, Work};
+use crate::history::detail::{Cost, Settlement, Work};
 use crate::history::dispatch::{Receipt, Stage};
-use crate::history::event::{DispatchEvent, Hold};
+use crate::history::event::DispatchEvent;
 use crate::history::row::{Conclusion, Identity};
-use crate::model::TreeId;
 use crate::reply::{Answers, Edits, Report};
 use crate::rulings::Ruling;
 use crate::settings::OnTimeout;
@@ -21,7 +20,7 @@ use crate::wit::{Caller, Correction, ErrorCode, FindingState, Gate, HoldKind, Ro
 pub async fn drive(session: &mut Session, identity: &Identity) -> Flow<()> {
     match advance(session, identity).await {
         // A held plan may have a successor, whose history is empty.
-        Err(Halt::Error(error)) if error.code == ErrorCode::HistoryFull => Ok(hold_because(
+        Err(Halt::Error(error)) if error.code == ErrorCode::HistoryFull => Ok(holds::because(
             session,
             identity,
             "Its findings have filled the plan's history, so only a successor can go on.",
@@ -131,7 +130,7 @@ async fn follow_failure(
             host::sleep_until(session, at).await?;
             attempt::make(session, identity).await
         }
-        _ => Ok(hold(
+        _ => Ok(holds::for_failure(
             session,
             identity,
             failure.hold_kind(identity.step.role()),
@@ -140,56 +139,6 @@ async fn follow_failure(
             &provider,
         )?),
     }
-}
-
-pub fn hold(
-    session: &mut Session,
-    identity: &Identity,
-    kind: HoldKind,
-    failure: &Failure,
-    role: Role,
-    provider: &str,
-) -> Result<()> {
-    let detail = HoldDetail {
-        reason: failure.explain(role, provider),
-        reset_at: failure.reset_at,
-        paths: failure.fenced.clone(),
-        frees_route: failure.cause.frees_route(),
-        spent_provider: failure.cause.is_limit().then(|| provider.to_owned()),
-        ..HoldDetail::default()
-    };
-    record_hold(session, identity, kind, detail)
-}
-
-/// Holds for a reason that is no agent's failure.
-pub fn hold_because(session: &mut Session, identity: &Identity, reason: &str) -> Result<()> {
-    record_hold(
-        session,
-        identity,
-        HoldKind::EssentialHold,
-        HoldDetail { reason: reason.to_owned(), ..HoldDetail::default() },
-    )
-}
-
-/// Holds for work that was destroyed outside any attempt. `tree` still has it.
-pub fn hold_for_loss(
-    session: &mut Session,
-    identity: &Identity,
-    culprit: &str,
-    loss: Loss,
-    tree: &TreeId,
-) -> Result<()> {
-    let Failure { reason, fenced: paths, .. } = loss.into_failure(session.now());
-    let reason = format!("{culprit} finished, but {reason}.");
-    let detail = HoldDetail { reason, paths, kept_tree: Some(tree.clone()), ..HoldDetail::default() };
-    record_hold(session, identity, HoldKind::WriteFence, detail)
-}
-
-fn record_hold(session: &mut Session, identity: &Identity, kind: HoldKind, detail: HoldDetail) -> Result<()> {
-    let id = session.new_hold_id();
-    let detail =
-        HoldDetail { intent: session.call.intent.clone(), is_portable: session.settings.is_disposable(), ..detail };
-    session.record(identity, DispatchEvent::Held(Hold { id, kind, detail }))
 }
 
 async fn accept_authors_correction(session: &mut Session, identity: &Identity) -> Flow<()> {
@@ -221,7 +170,7 @@ async fn accept_authors_correction(session: &mut Session, identity: &Identity) -
         if session.call.caller != Caller::Person
             && let Some(loss) = loss
         {
-            return Ok(hold_for_loss(session, identity, "The agent", loss, &rejected.tree)?);
+            return Ok(holds::for_loss(session, identity, "The agent", loss, &rejected.tree)?);
         }
         opening::require_change(session, identity.gate).await?;
     }
@@ -273,7 +222,7 @@ pub async fn settle_review(session: &mut Session, identity: &Identity, mut repor
     let (mut advice, seen_in) = (dispatch.advice(), dispatch.subject().map(|subject| subject.tree.clone()));
     for raised in [&mut report.findings, &mut advice] {
         raised.iter_mut().for_each(|finding| (finding.seen_in, finding.code) = (seen_in.clone(), None));
-        dismissals::close_those_ruled_on(session, raised).await?;
+        ruling_log::close_those_ruled_on(session, raised).await?;
     }
     let byproduct = report.byproduct.clone();
     let edits = edits_since_last_review(session, identity.gate).await?;
@@ -314,7 +263,7 @@ fn prepare_completion(
     conclusion: Conclusion,
     mut settlement: Settlement,
 ) -> Result<()> {
-    let archive_ids = backlog::assign_archive_ids(session, identity, &mut settlement.findings);
+    let archive_ids = archiving::assign_archive_ids(session, identity, &mut settlement.findings);
     session.record(
         identity,
         DispatchEvent::Prepared { intended: conclusion.into(), archive_ids, settlement: Some(settlement) },
@@ -323,14 +272,11 @@ fn prepare_completion(
 
 async fn complete(session: &mut Session, identity: &Identity, receipt: Receipt) -> Flow<()> {
     opening::take_over(session).await?;
-    backlog::archive(session, identity, &receipt.settlement.findings).await?;
+    archiving::archive(session, identity, &receipt.settlement.findings).await?;
     // An earlier plan archived these, and this one has found them fixed.
     let fixed = receipt.settlement.findings.iter().filter(|finding| finding.state == FindingState::Fixed);
-    dismissals::add_rulings(
-        session,
-        fixed.filter_map(|finding| finding.archive_id.clone()).map(Ruling::Resolved).collect(),
-    )
-    .await?;
+    ruling_log::add(session, fixed.filter_map(|finding| finding.archive_id.clone()).map(Ruling::Resolved).collect())
+        .await?;
     if (session.call.intent.commits_fixes || session.settings.is_disposable()) && !identity.step.is_review() {
         corrections::commit(session, identity, &receipt.settlement.findings).await?;
     }

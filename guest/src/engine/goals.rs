@@ -3,10 +3,10 @@
 use strum::VariantArray;
 
 use super::config_trust::require_trusted_configuration;
-use super::session::{Flow, Halt, Session};
+use super::session::{Flow, Halt, Session, halted};
 use super::{
-    approval, backlog, corrections, delivery, dismissals, forecast, gate, obeyed_files, opening, operator, owed,
-    selection, status, succession, tree, undo,
+    approval, archiving, corrections, delivery, dismissals, forecast, gate, obeyed_files, opening, operator, owed,
+    planned, ruling_log, selection, status, succession, tree, undo,
 };
 use crate::change::{Omitted, stays_inside};
 use crate::error::{Result, refuse};
@@ -40,6 +40,7 @@ pub async fn pursue(session: &mut Session, goal: Goal, context: Context) -> Resu
     if session.settings.is_disposable() {
         outcome.unsaved = tree::unsaved(session).await?;
     }
+    outcome.overruled = outcome.status == Status::ClosedWithTbr && is_cleared(&outcome);
     Ok(outcome)
 }
 
@@ -55,15 +56,15 @@ async fn reach(session: &mut Session, goal: Goal, context: Context) -> Result<Ou
         session.history.intact()?;
     }
     if !may_renew && !is_glance(&goal) && !matches!(goal, Goal::Open | Goal::Dismiss(_)) {
-        require_open(session)?;
+        opening::require_open(session)?;
     }
     selection::settle(session).await?;
-    dismissals::heed(session).await?;
+    ruling_log::heed(session).await?;
     match goal {
         Goal::Status | Goal::Overview
             if session.history.pipeline_id.is_none() && opening::own_branch(session).is_some() => {}
         Goal::Status | Goal::Check | Goal::Overview => {
-            require_history(session)?;
+            opening::require_history(session)?;
             let outcome = status::report(session).await?;
             let is_unproved = goal == Goal::Check && is_cleared(&outcome) && !outcome.passes;
             return Ok(Outcome { status: if is_unproved { Status::Stale } else { outcome.status }, ..outcome });
@@ -96,7 +97,7 @@ async fn reach(session: &mut Session, goal: Goal, context: Context) -> Result<Ou
         }
         Goal::Resume(request) => return resume(session, request).await,
         Goal::Dismiss(request) => {
-            require_history(session)?;
+            opening::require_history(session)?;
             dismissals::dismiss(session, request).await?;
             return status::report(session).await;
         }
@@ -145,31 +146,9 @@ fn check_context(session: &Session, Context { argument, running_pi, pidex }: Con
     }
 }
 
-fn require_history(session: &Session) -> Result<()> {
-    if session.history.pipeline_id.is_none() {
-        refuse!(AuthorityNotFound, "{} has not been opened in this project", session.history.id);
-    }
-    Ok(())
-}
-
-pub fn require_open(session: &Session) -> Result<()> {
-    require_history(session)?;
-    match &session.history.successor {
-        Some(successor) => {
-            refuse!(HistoryInvalid, "{} was closed for {successor}, which has not been opened", session.history.id)
-        }
-        None if session.history.ended => refuse!(
-            AuthorityNotFound,
-            "PIDEX ended the pipeline of {}, and it has not been opened again",
-            session.history.id
-        ),
-        None => Ok(()),
-    }
-}
-
 async fn run(session: &mut Session, run: Run, pipeline_id: Option<String>) -> Flow<()> {
     let gates = begin_run(session, run, pipeline_id).await?;
-    backlog::replenish_archive(session).await;
+    archiving::replenish_archive(session).await;
     run_gates(session, &gates).await
 }
 
@@ -205,10 +184,9 @@ async fn begin_run(session: &mut Session, run: Run, pipeline_id: Option<String>)
     } else {
         correction
     };
-    let asked = if gates.is_empty() { status::planned_gates(session, false) } else { gates };
+    let asked = if gates.is_empty() { planned::to_run(session) } else { gates };
     let gates: Vec<_> = Gate::VARIANTS.iter().copied().filter(|gate| asked.contains(gate)).collect();
     gates.iter().try_for_each(|gate| owed::require_its_gate(session, *gate))?;
-    let masked = |text, name| Ok::<_, Halt>(bounded(text, name)?.map(|text| session.secrets.mask(&text)));
     session.call.intent = Intent {
         extent: Extent::Run(gates.clone()),
         author_corrects: correction != Correction::Agent,
@@ -216,9 +194,9 @@ async fn begin_run(session: &mut Session, run: Run, pipeline_id: Option<String>)
         reviewer,
         corrector,
         commits_fixes: commit_fixes,
-        purpose: masked(task, "task")?,
-        words: masked(words, "prompt")?,
-        last_message: masked(last_message, "last message")?,
+        purpose: fit_to_store(session, task, "task")?,
+        words: fit_to_store(session, words, "prompt")?,
+        last_message: fit_to_store(session, last_message, "last message")?,
         ..Intent::default()
     };
     (session.call.correction, session.call.occasion, session.call.own_commits) = (correction, occasion, own_commits);
@@ -254,14 +232,13 @@ async fn begin_run(session: &mut Session, run: Run, pipeline_id: Option<String>)
 async fn succeed(session: &mut Session, pipeline_id: Option<String>) -> Flow<()> {
     refuse_newer_history(session)?;
     if session.history.damage.is_none() {
-        require_history(session)?;
+        opening::require_history(session)?;
     }
     require_trusted_configuration(session).await?;
     let is_successor = session.history.opening.as_ref().is_some_and(|opening| opening.predecessor.is_some());
     let is_repeat =
         is_successor && session.history.damage.is_none() && session.history.gates().all(|(_, log)| !log.is_touched());
-    let (succession, gates) =
-        (if is_repeat { Succession::Never } else { Succession::Now }, status::planned_gates(session, false));
+    let (succession, gates) = (if is_repeat { Succession::Never } else { Succession::Now }, planned::to_run(session));
     renew_if_due(session, succession, gates[0], pipeline_id.as_ref()).await?;
     Ok(opening::require_recorded_choices(session).await?)
 }
@@ -341,7 +318,8 @@ fn identity(
 
 /// The identity of a dispatch that may be run, continued or repeated.
 fn admit(session: &mut Session, dispatch: wit::Dispatch) -> Result<Identity> {
-    let wit::Dispatch { gate, step, run_family, attempt_id, task, artifact, done, correction } = dispatch;
+    let wit::Dispatch { gate, step, run_family, attempt_id, task, words, last_message, artifact, done, correction } =
+        dispatch;
     let artifact = artifact.map(|path| path.trim_start_matches("./").to_owned());
     if artifact.as_deref().is_some_and(|path| !stays_inside(path) || session.settings.workspace.is_none()) {
         refuse!(ConfigurationInvalid, "the artifact must be a relative path inside the project");
@@ -350,6 +328,9 @@ fn admit(session: &mut Session, dispatch: wit::Dispatch) -> Result<Identity> {
     let author_corrects = correction != Correction::Agent;
     if step.is_review() && author_corrects {
         refuse!(DispatchDenied, "{step} is a review, and an author can only correct");
+    } else if author_corrects && artifact.is_some() {
+        // An artifact is left out of later reviews.
+        refuse!(DispatchDenied, "an author's correction launches no agent that could write an artifact");
     } else if !step.is_review() && !author_corrects && !selection::is_on_disk(session) {
         refuse!(
             DispatchDenied,
@@ -358,13 +339,19 @@ fn admit(session: &mut Session, dispatch: wit::Dispatch) -> Result<Identity> {
         );
     }
     session.call.correction = correction;
-    session.call.intent = Intent { author_corrects, done, task: bounded(task, "task")?, artifact, ..Intent::default() };
+    session.call.intent = Intent {
+        author_corrects,
+        done,
+        instructions: fit_to_store(session, task, "task")?,
+        words: fit_to_store(session, words, "prompt")?,
+        last_message: fit_to_store(session, last_message, "last message")?,
+        artifact,
+        ..Intent::default()
+    };
 
     let log = session.history.gate(gate);
     log.damage.clone().map_or(Ok(()), Err)?;
-    let mut dispatches =
-        log.finished.iter().map(|finished| &finished.dispatch).chain(&log.open).map(|dispatch| &dispatch.identity);
-    let recorded = dispatches.find(|identity| identity.step == step);
+    let recorded = log.dispatches().map(|dispatch| &dispatch.identity).find(|identity| identity.step == step);
     let asked = identity(session, gate, step, run_family.as_deref(), attempt_id.as_deref())?;
     let identity = match recorded {
         Some(recorded) if run_family.is_none() && attempt_id.is_none() => recorded.clone(),
@@ -418,11 +405,9 @@ async fn resume(session: &mut Session, resume: Resume) -> Result<Outcome> {
     let Some((gate, hold)) = held else {
         refuse!(ResumeInvalid, "{} has no hold with that id; each id works once", session.history.id);
     };
-    if let Some(branch) = opening::branch_elsewhere(session) {
-        refuse!(ResumeInvalid, "that hold belongs to the branch `{branch}`, which is not checked out here");
-    }
-    require_confirmation(&resume)?;
-    let answer = bounded(resume.answer, "answer")?;
+    opening::require_own_branch(session, ErrorCode::ResumeInvalid)?;
+    resume.require_confirmation()?;
+    let answer = fit_to_store(session, resume.answer, "answer")?;
     let dispatch = session.dispatch(gate)?;
     // A refusal must leave the hold standing.
     if !hold.detail.frees_route
@@ -443,28 +428,9 @@ async fn resume(session: &mut Session, resume: Resume) -> Result<Outcome> {
     report_run(session, result).await
 }
 
-pub fn require_confirmation(resume: &Resume) -> Result<()> {
-    if !resume.confirmed {
-        refuse!(ResumeUnconfirmed, "a hold is resumed only after a person has said yes");
-    }
-    Ok(())
-}
-
-pub fn halted(outcome: Outcome, result: Flow<()>) -> Result<Outcome> {
-    let status = match result {
-        Ok(()) | Err(Halt::Ceiling) => outcome.status,
-        Err(Halt::Error(error)) => return Err(error),
-        Err(Halt::Aborted) => Status::Aborted,
-        Err(Halt::NothingToReview) => Status::NothingToReview,
-        Err(Halt::AwaitingAuthor) => Status::ChangesRequested,
-        Err(Halt::ArchiveBlocked) => Status::TbrWriteBlocked,
-    };
-    Ok(Outcome { status, ..outcome })
-}
-
-fn bounded(text: Option<String>, name: &str) -> Result<Option<String>> {
+fn fit_to_store(session: &Session, text: Option<String>, name: &str) -> Result<Option<String>> {
     if text.as_ref().is_some_and(|text| text.len() > TEXT_BYTES_MAX) {
         refuse!(TooLarge, "the {name} is longer than 1 MiB");
     }
-    Ok(text.map(|text| printable(text.trim())).filter(|text| !text.is_empty()))
+    Ok(text.map(|text| session.secrets.mask(&printable(text.trim()))).filter(|text| !text.is_empty()))
 }

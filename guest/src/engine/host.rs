@@ -1,4 +1,4 @@
-//! The host's actions as functions, each with the replies that it can get.
+//! The host's actions that several procedures share, each with the replies that it can get.
 
 use super::session::{Flow, Halt, Session};
 use crate::error::Result;

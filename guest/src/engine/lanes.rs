@@ -5,7 +5,7 @@ use super::attempt::{self, Evidence};
 use super::host::failed;
 use super::replies::{self, AttemptResult, REVIEW};
 use super::session::{Flow, Halt, Session};
-use super::{context, fence, gate, job, routing, sandbox, tree};
+use super::{context, fence, gate, holds, job, providers, sandbox, tree};
 use crate::error::Result;
 use crate::failure::{ATTEMPTS_PER_GENERATION, Cause, Failure};
 use crate::history::detail::{Cost, Launch, PartLabel, Route, RunResult};
@@ -78,7 +78,14 @@ pub async fn adjudicate(session: &mut Session, identity: &Identity, mut report: 
         match session.dispatch(identity.gate)?.lane(Seat::Adjudicator).and_then(|lane| lane.result.clone()) {
             Some(Ok(ruling)) => report.join(ruling),
             Some(Err(failure)) if !is_aborted => {
-                return Ok(gate::hold(session, identity, failure.hold_kind(role), &failure, role, &provider.name)?);
+                return Ok(holds::for_failure(
+                    session,
+                    identity,
+                    failure.hold_kind(role),
+                    &failure,
+                    role,
+                    &provider.name,
+                )?);
             }
             _ => return Err(Halt::Aborted),
         }
@@ -185,8 +192,8 @@ async fn start_lane(session: &mut Session, lanes: &Lanes<'_>, seat: &Launch) -> 
     let keeps_tree = is_alone || (seat.part.is_some() && dispatch.started_parts().next().is_none());
     let provider = session.settings.providers.named(&route.provider)?;
     // A part keeps its dispatch's route, and a retry has waited already.
-    let may_skip = seat.part.is_none() && ordinal == 0 && !routing::person_insists(session, lanes.identity.gate);
-    let (read_only, limit) = (provider.is_read_only(), routing::known_limit(session, &provider).filter(|_| may_skip));
+    let may_skip = seat.part.is_none() && ordinal == 0 && !providers::person_insists(session, lanes.identity.gate);
+    let (read_only, limit) = (provider.is_read_only(), providers::known_limit(session, &provider).filter(|_| may_skip));
     let mut launch = Launch { token: session.new_token(), read_only, route, slip, ..seat.clone() };
     if is_alone {
         launch.guarded = fence::audit(session).await?;
@@ -230,13 +237,7 @@ async fn finish_lane(session: &mut Session, lanes: &Lanes<'_>, launch: &Launch, 
     if launch.role == Role::Adjudicator {
         result = fence::around_review(session, launch, result).await?;
     }
-    record_lane(
-        session,
-        lanes,
-        launch,
-        result,
-        ending.map_or_else(Cost::default, |ending| Cost::new(ending.usage, ending.elapsed_ms)),
-    )?;
+    record_lane(session, lanes, launch, result, Cost::of(ending))?;
     sandbox::discard(session, launch).await
 }
 

@@ -6,8 +6,8 @@
 //! on after a crash and going on normally are the same code.
 
 mod approval;
+mod archiving;
 mod attempt;
-mod backlog;
 mod base;
 mod compare;
 mod config_trust;
@@ -23,6 +23,7 @@ mod fence;
 mod forecast;
 mod gate;
 mod goals;
+mod holds;
 mod host;
 mod job;
 mod lanes;
@@ -34,8 +35,10 @@ mod operator;
 mod owed;
 mod parts;
 mod plan;
+mod planned;
+mod providers;
 mod replies;
-mod routing;
+mod ruling_log;
 mod salvage;
 mod sandbox;
 mod selection;

@@ -1,19 +1,19 @@
 //! Opens a plan, or takes one over from PIDEX.
 
 use super::session::{Flow, Halt, Session};
-use super::{base, goals, host, selection, status, tree};
+use super::{base, host, planned, selection, tree};
 use crate::error::{Result, refuse};
 use crate::history::detail::{Opening, Work};
 use crate::history::event::PlanEvent;
 use crate::names::{branch_plan, detached_plan, plan_id};
-use crate::wit::{Action, Caller, Gate, Source};
+use crate::wit::{Action, Caller, ErrorCode, Gate, Source};
 
 pub async fn open(session: &mut Session, pipeline_id: Option<String>) -> Result<()> {
     if session.history.pipeline_id.is_some() {
         if session.history.ended {
             take_over(session).await?;
         }
-        return goals::require_open(session);
+        return require_open(session);
     }
     let name = plan_id(&session.history.id)?;
     if name.place.is_some() {
@@ -28,6 +28,28 @@ pub async fn open(session: &mut Session, pipeline_id: Option<String>) -> Result<
     record_opening(session, pipeline_id, opening).await
 }
 
+pub fn require_history(session: &Session) -> Result<()> {
+    if session.history.pipeline_id.is_none() {
+        refuse!(AuthorityNotFound, "{} has not been opened in this project", session.history.id);
+    }
+    Ok(())
+}
+
+pub fn require_open(session: &Session) -> Result<()> {
+    require_history(session)?;
+    match &session.history.successor {
+        Some(successor) => {
+            refuse!(HistoryInvalid, "{} was closed for {successor}, which has not been opened", session.history.id)
+        }
+        None if session.history.ended => refuse!(
+            AuthorityNotFound,
+            "PIDEX ended the pipeline of {}, and it has not been opened again",
+            session.history.id
+        ),
+        None => Ok(()),
+    }
+}
+
 /// Our opening row is PIDEX's second, so PIDEX refuses the plan from then on.
 pub async fn take_over(session: &mut Session) -> Result<()> {
     if session.history.opening.is_some() {
@@ -40,6 +62,11 @@ pub async fn take_over(session: &mut Session) -> Result<()> {
 /// The branch that this plan belongs to, if another is checked out.
 pub fn branch_elsewhere(session: &Session) -> Option<&String> {
     session.history.opening.as_ref()?.branch.as_ref().filter(|branch| session.call.branch.as_ref() != Some(branch))
+}
+
+pub fn require_own_branch(session: &Session, code: ErrorCode) -> Result<()> {
+    let Some(branch) = branch_elsewhere(session) else { return Ok(()) };
+    Err(code.because(format!("{} belongs to the branch `{branch}`, which is not checked out here", session.history.id)))
 }
 
 /// What the caller asks for, if the plan has recorded something else.
@@ -108,11 +135,8 @@ pub async fn describe(session: &mut Session) -> Result<Opening> {
     let base = tree::present(session).await?.map(|now| now.base);
     let is_base_lowered = base.as_ref().is_some_and(|base| base.is_lowered);
     let (base, base_commit) = base.map(|base| (base.revisions, base.commit)).unzip();
-    let gates = if session.call.intent.extent.is_run() {
-        status::required_gates(session)
-    } else {
-        session.settings.gates.clone()
-    };
+    let gates =
+        if session.call.intent.extent.is_run() { planned::required(session) } else { session.settings.gates.clone() };
     let follows_unapproved = match (&session.settings.follows, &session.settings.base) {
         (Some(followed), _) => (!followed.passes).then(|| followed.plan.clone()),
         // A successor starts where its predecessor did, unless a person says otherwise.

@@ -11,23 +11,21 @@ use crate::change::{Difference, stays_inside};
 use crate::error::{Result, refuse};
 use crate::failure::{Cause, Failure};
 use crate::history::detail::Cost;
-use crate::history::dispatch::{Seat, Stage};
+use crate::history::dispatch::Seat;
 use crate::history::event::PlanEvent;
 use crate::text::{one_line, some_of};
 use crate::wit::{Action, Gate, Repair, Restoration, Span};
 
 pub async fn record_note(session: &mut Session, note: &str) -> Result<()> {
     opening::take_over(session).await?;
-    session.record_for_plan(PlanEvent::Noted(one_line(note, 1000)))
+    session.record_for_plan(PlanEvent::Noted(one_line(&session.secrets.mask(note), 1000)))
 }
 
 pub async fn recover(session: &mut Session, repair: Repair) -> Result<()> {
     let mut has_found_any = false;
     for &gate in Gate::VARIANTS {
         let log = session.history.gate(gate);
-        let in_flight = log.open.clone().filter(|open| {
-            log.damage.is_none() && matches!(open.stage, Stage::Entered | Stage::Accepted | Stage::Returned)
-        });
+        let in_flight = log.open.clone().filter(|open| log.damage.is_none() && open.stage.is_in_flight());
         let Some(dispatch) = in_flight else { continue };
         // What can be proved needs no operator: the next run adopts it, or holds for a part that cannot.
         if let Some(launch) = &dispatch.launch

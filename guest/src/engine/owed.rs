@@ -1,7 +1,7 @@
 //! Reviews that are owed: filing them in the ledger and for the whole project, and closing them.
 
 use super::session::Session;
-use super::{dismissals, host, selection, tree};
+use super::{host, ruling_log, selection, tree};
 use crate::documents::ledger::{self, Ledger, OwedReview};
 use crate::error::{Result, refuse};
 use crate::history::History;
@@ -46,13 +46,13 @@ pub async fn number(session: &mut Session, review: &OwedReview, ledgers: &[&Ledg
         return Ok(known);
     }
     let at_least = ledgers.iter().map(|ledger| ledger.next_number()).max().unwrap_or(1);
-    dismissals::add_rulings(session, vec![Ruling::Numbered { review: review.key(), at_least }]).await?;
+    ruling_log::add(session, vec![Ruling::Numbered { review: review.key(), at_least }]).await?;
     Ok(given(session).unwrap_or(at_least))
 }
 
 /// From now on it is listed on every branch.
 pub async fn publish(session: &mut Session, review: &OwedReview, number: u64) -> Result<()> {
-    dismissals::add_rulings(session, vec![Ruling::Owed { number, review: review.clone() }]).await
+    ruling_log::add(session, vec![Ruling::Owed { number, review: review.clone() }]).await
 }
 
 /// For a review that no commit records. One that is owed already keeps the entry that it has.
@@ -95,7 +95,7 @@ pub async fn settle(session: &mut Session, identity: &Identity) -> Result<()> {
 }
 
 async fn close(session: &mut Session, id: &str, plan: &str) -> Result<()> {
-    dismissals::add_rulings(session, vec![Ruling::Resolved(entry_name(id, plan))]).await?;
+    ruling_log::add(session, vec![Ruling::Resolved(entry_name(id, plan))]).await?;
     let Some((path, bytes)) = ledger(session).await? else { return Ok(()) };
     match Ledger::parse(&bytes)?.resolved(id, Some(plan), session.now()).filter(|text| text.as_bytes() != bytes) {
         Some(text) => host::write(session, &path, text).await,

@@ -74,7 +74,7 @@ fn as_document(report: &Report) -> String {
     let verdict = if report.approves { "APPROVED" } else { "REJECTED" };
     let mut text = format!("# Review in parts: {verdict}\n");
     for finding in &report.findings {
-        let place = finding.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        let place = finding.at_place();
         let lines =
             [&format!("[{}]{place}: {}", finding.severity, finding.title), &finding.detail].map(|it| it.to_owned());
         text.push('\n');

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::coroutine::Coroutine;
 use super::session::{Call, Session};
-use super::{backlog, exec, goals, owed};
+use super::{archiving, exec, goals, owed};
 use crate::error::{Result, refuse};
 use crate::history::History;
 use crate::history::gate::Admission;
@@ -75,10 +75,10 @@ impl Plan {
     }
 
     pub fn archived(&self) -> Result<Vec<ArchiveItem>> {
-        Ok(backlog::archived_items(self.history.as_ref().ok_or_else(busy)?))
+        Ok(archiving::archived_items(self.history.as_ref().ok_or_else(busy)?))
     }
 
-    /// Where a dispatch stands by the rows alone, as PIDEX's own fold answers it.
+    /// Where a dispatch stands by the rows alone, as PIDEX's own fold answers it. Tests compare the two.
     pub fn admit(&self, identity: &Identity) -> Admission {
         let sound = self.history.as_ref().filter(|history| history.damage.is_none());
         sound.map_or(Admission::Denied, |history| history.gate(identity.gate).admit(identity))

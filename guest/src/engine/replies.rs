@@ -1,7 +1,7 @@
 //! Gets a result, or a failure, out of how a run ended.
 
 use super::session::Session;
-use super::{context, host, routing};
+use super::{context, host, providers};
 use crate::agents::Format;
 use crate::change::stays_inside;
 use crate::error::Result;
@@ -40,7 +40,7 @@ pub async fn read<T>(
         session.news.note(format!("Skipped {lines} of more than 4 MiB in the output of {}.", launch.route.provider));
     }
     let failure = Failure::of(ending, session.now());
-    routing::learn(session, launch, failure.as_ref()).await?;
+    providers::learn(session, launch, failure.as_ref()).await?;
     // A corrector that said it was done before the harness died has made its edits.
     let may_be_done = launch.role.edits() && failure.as_ref().is_some_and(|failure| failure.cause == Cause::Died);
     if !may_be_done && let Some(failure) = failure {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::host::{self, failed};
 use super::session::{Flow, Session};
-use super::{backlog, compare, gate, owed, tree};
+use super::{archiving, compare, holds, owed, tree};
 use crate::change::{Difference, stays_inside};
 use crate::documents::ledger::{self, Ledger, OwedReview};
 use crate::documents::spec;
@@ -27,7 +27,7 @@ pub async fn defer(session: &mut Session, identity: &Identity, failure: &Failure
     uncommitted.dedup();
     let reason = format!("The review gave no result: {}. The work is kept, and nothing was committed.", failure.reason);
     owed::file(session, owed::review(session, identity, ledger::DEFERRAL, reason, uncommitted)).await?;
-    gate::hold(session, identity, HoldKind::Deferred, failure, Role::Reviewer, provider)
+    holds::for_failure(session, identity, HoldKind::Deferred, failure, Role::Reviewer, provider)
 }
 
 pub async fn consider(session: &mut Session, identity: &Identity, failure: &Failure) -> Result<()> {
@@ -112,7 +112,7 @@ pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failur
     if !omit.is_empty() {
         session.news.note(format!("Files that the verify commands created are not committed: {}.", some_of(&omit)));
     }
-    let marker = format!("Review-Attempt: {}", launch.token);
+    let marker = launch.token.trailer();
     let OwedReview { plan, gate, .. } = &owed;
     let message = format!(
         "Salvage the verified work of {plan}\n\nIts {gate} review gave no result: {}.\nThe verify commands passed. This is not an approval.\n\nReview-Owed: {gate} {} of {plan} ({entry})\n{marker}\n",
@@ -150,8 +150,8 @@ pub async fn commit(session: &mut Session, identity: &Identity, failure: &Failur
     let dispatch = session.dispatch(identity.gate)?;
     let mut findings =
         session.history.gate(identity.gate).tracker.after_salvage(dispatch.reported_findings(), dispatch.advice());
-    backlog::assign_archive_ids(session, identity, &mut findings);
-    backlog::archive(session, identity, &findings).await?;
+    archiving::assign_archive_ids(session, identity, &mut findings);
+    archiving::archive(session, identity, &findings).await?;
 
     session.news.note(format!("Committed as {commit:.12}. The review is still owed; it is {entry} in {ledger_path}."));
     if !owed.uncommitted.is_empty() {

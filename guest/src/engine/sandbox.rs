@@ -60,16 +60,15 @@ pub async fn bring_back(session: &mut Session, launch: &Launch) -> Result<Option
 
 /// A sandbox outlives its run if it holds edits that did not come back, or a review timed out.
 pub async fn keep_if_useful(session: &mut Session, launch: &Launch, failure: &Failure) -> Result<bool> {
-    let Some(mut span) = span(session, launch).await? else { return Ok(false) };
-    if launch.role.edits() && span.before == span.after || !launch.role.edits() && !failure.cause.is_timeout() {
-        return Ok(false);
-    }
-    // What is worth keeping of a review's sandbox is the change that it was to review.
-    if !launch.role.edits()
-        && let Some(subject) = &launch.subject
-    {
-        span = Span { before: subject.base_commit.to_string(), after: subject.tree.to_string() };
-    }
+    let span = match &launch.subject {
+        _ if launch.role.edits() => span(session, launch).await?.filter(|span| span.before != span.after),
+        // What is worth keeping of a review's sandbox is the change that it was to review.
+        Some(subject) if launch.sandbox().is_some() && failure.cause.is_timeout() => {
+            Some(Span { before: subject.base_commit.to_string(), after: subject.tree.to_string() })
+        }
+        _ => None,
+    };
+    let Some(span) = span else { return Ok(false) };
     match session.ask(Action::Keep(KeptSandbox { token: launch.token.to_string(), difference: span })).await {
         Reply::Located(place) => {
             session.news.note(format!("The {}'s worktree and diff are kept at {place}, for 30 days.", launch.role))

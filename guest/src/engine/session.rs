@@ -17,7 +17,9 @@ use crate::rulings::Rulings;
 use crate::settings::Settings;
 use crate::text::secrets::Secrets;
 use crate::text::sha256;
-use crate::wit::{Action, Caller, Correction, Error, ErrorCode, Gate, Moment, OwnCommit, ProviderLimit, Reply, Turn};
+use crate::wit::{
+    Action, Caller, Correction, Error, ErrorCode, Gate, Moment, Outcome, OwnCommit, ProviderLimit, Reply, Status, Turn,
+};
 
 /// Why a procedure stops before its goal.
 pub enum Halt {
@@ -161,4 +163,17 @@ impl Session {
         }
         self.history.record(identity, event, self.now())
     }
+}
+
+/// The outcome of a procedure that may have stopped early.
+pub fn halted(outcome: Outcome, result: Flow<()>) -> Result<Outcome> {
+    let status = match result {
+        Ok(()) | Err(Halt::Ceiling) => outcome.status,
+        Err(Halt::Error(error)) => return Err(error),
+        Err(Halt::Aborted) => Status::Aborted,
+        Err(Halt::NothingToReview) => Status::NothingToReview,
+        Err(Halt::AwaitingAuthor) => Status::ChangesRequested,
+        Err(Halt::ArchiveBlocked) => Status::TbrWriteBlocked,
+    };
+    Ok(Outcome { status, ..outcome })
 }

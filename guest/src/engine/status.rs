@@ -1,13 +1,15 @@
 //! Says where a plan stands.
 
+use std::collections::BTreeSet;
+
 use strum::VariantArray;
 
 use super::attempt::uncertainty;
 use super::session::Session;
-use super::{approval, compare, config_trust, corrections, dismissals, fence, opening, selection, tree};
+use super::{approval, compare, config_trust, corrections, dismissals, fence, opening, planned, selection, tree};
 use crate::change::Omitted;
 use crate::error::Result;
-use crate::history::detail::{Extent, Subject, Work};
+use crate::history::detail::Subject;
 use crate::history::dispatch::Stage;
 use crate::history::gate::{GateEnding, GateLog};
 use crate::history::row::{Conclusion, Identity};
@@ -15,53 +17,16 @@ use crate::reply::Finding;
 use crate::text::some_of;
 use crate::wit::{Caller, DegradedLane, Gate, GateReport, Hold, HoldKind, Outcome, Role, Status};
 
-/// The gates that must approve. For a fix, those whose findings it is about.
-pub fn required_gates(session: &Session) -> Vec<Gate> {
-    match (selection::work(session), &session.history.opening) {
-        (Work::Backlog, Some(opening)) => opening.gates.clone(),
-        (Work::Backlog, None) => {
-            let findings = selection::backlog(session);
-            Gate::VARIANTS.iter().copied().filter(|gate| findings.iter().any(|finding| finding.gate == *gate)).collect()
-        }
-        (Work::Owed(owed), _) => vec![owed.gate],
-        _ => session.settings.required_gates().to_vec(),
-    }
-}
-
-/// The gates that a run drives, or with `for_status` those that a report must list.
-pub fn planned_gates(session: &Session, for_status: bool) -> Vec<Gate> {
-    if let Extent::Run(gates) = &session.call.intent.extent {
-        return gates.clone();
-    }
-    let begun = session.history.gates().filter(|(_, log)| log.is_touched() || log.tracker.open().next().is_some());
-    let begun: Vec<_> = begun.map(|(gate, _)| gate).collect();
-    // An orchestrator asks for one dispatch at a time, and may never have said which gates it wants.
-    let opened_with = session.history.opening.as_ref().map_or(&[][..], |opening| &opening.gates);
-    let is_unplanned = session.settings.gates.is_empty() && opened_with.is_empty();
-    if for_status && is_unplanned && session.history.is_from_pidex() {
-        // PIDEX takes every plan through all four.
-        Gate::VARIANTS.to_vec()
-    } else if for_status && is_unplanned && !begun.is_empty() {
-        begun
-    } else {
-        // Asking without the plan's configuration must not drop its gates.
-        let recorded = if session.settings.gates.is_empty() { opened_with } else { &[] };
-        let required = required_gates(session);
-        let is_planned = |gate: &Gate| [&required[..], recorded, &begun].iter().any(|gates| gates.contains(gate));
-        Gate::VARIANTS.iter().copied().filter(is_planned).collect()
-    }
-}
-
 /// A gate that must approve, and that a run of chosen gates or an orchestrator has left out.
 fn lacks_gate(session: &Session, outcome: &Outcome) -> Option<Gate> {
     let is_overruled = |gate: Gate| outcome.gates.iter().any(|report| report.gate == gate && report.overruled);
-    required_gates(session)
+    planned::required(session)
         .into_iter()
         .find(|gate| session.history.gate(*gate).ending.is_none() && !is_overruled(*gate))
 }
 
 /// Whether each gate that ended has recorded what it saw.
-pub fn has_subjects(session: &Session) -> bool {
+fn has_subjects(session: &Session) -> bool {
     session.settings.is_versioned()
         && session.history.gates().all(|(_, log)| log.ending.is_none() || log.subject.is_some())
 }
@@ -72,7 +37,7 @@ pub fn summary(session: &Session) -> Outcome {
 }
 
 fn summary_with(session: &Session, overruled: &[Gate]) -> Outcome {
-    let planned = planned_gates(session, true);
+    let planned = planned::to_report(session);
     let listed: Vec<_> = session
         .history
         .gates()
@@ -94,6 +59,7 @@ fn summary_with(session: &Session, overruled: &[Gate]) -> Outcome {
         status: worst.map_or(Status::Open, |gate| gate.status),
         passes: false,
         mergeable: false,
+        overruled: false,
         hold: worst
             .into_iter()
             .chain(&gates)
@@ -208,7 +174,7 @@ pub fn is_wholly_passed(session: &Session, outcome: &Outcome) -> bool {
 /// Whether nothing else speaks against an approval of the very change that is here. If something does, it is noted.
 async fn stands_unopposed(session: &mut Session) -> Result<bool> {
     let Some(now) = tree::present(session).await? else { return Ok(false) };
-    let planned = planned_gates(session, true);
+    let planned = planned::to_report(session);
     let blocking: Vec<_> = session
         .history
         .findings()
@@ -235,8 +201,12 @@ async fn stands_unopposed(session: &mut Session) -> Result<bool> {
     if !selection::is_on_disk(session) {
         return Ok(true);
     }
-    if !approval::uncorrected_in_commits(session, &now.tree).await?.is_empty() {
-        let files: Vec<_> = compare::known_listing(session, &now.commit, &now.tree).await?.names().collect();
+    if let Some(rejected) = approval::uncorrected_in_commits(session, &now.tree).await?.first() {
+        let mut files: Vec<_> = tree::uncommitted(session, &now).await?;
+        if let Some(correction) = compare::listing(session, rejected, &now.tree).await? {
+            let corrected: BTreeSet<_> = correction.names().collect();
+            files.retain(|file| corrected.contains(file));
+        }
         let files = some_of(&files);
         session.news.note(format!("The correction is not committed, so the check fails until you commit it: {files}."));
         return Ok(false);
@@ -273,9 +243,7 @@ pub fn predates_correction(session: &Session, gate: Gate) -> bool {
 
 fn gate_report(gate: Gate, log: &GateLog) -> GateReport {
     // Only PIDEX starts an attempt without a token that evidence could be bound to.
-    let foreign = log.open.as_ref().filter(|open| {
-        open.launch.is_none() && matches!(open.stage, Stage::Entered | Stage::Accepted | Stage::Returned)
-    });
+    let foreign = log.open.as_ref().filter(|open| open.launch.is_none() && open.stage.is_in_flight());
     let uncertain = foreign.filter(|open| !matches!(open.stage, Stage::Accepted));
     let error = log.damage.clone().or_else(|| uncertain.map(|open| uncertainty(&open.identity, &open.stage)));
     let status = match (log.ending, log.stage()) {
@@ -292,9 +260,8 @@ fn gate_report(gate: Gate, log: &GateLog) -> GateReport {
         }
         (None, _) => Status::Open,
     };
-    let dispatches = || log.finished.iter().map(|finished| &finished.dispatch);
-    let reviews = dispatches().filter(|dispatch| dispatch.identity.step.is_review()).count();
-    let last_review = dispatches().chain(&log.open).rfind(|dispatch| dispatch.identity.step.is_review());
+    let reviews = log.finished.iter().filter(|finished| finished.dispatch.identity.step.is_review()).count();
+    let last_review = log.dispatches().rfind(|dispatch| dispatch.identity.step.is_review());
     let secondary =
         last_review.iter().flat_map(|dispatch| &dispatch.lanes).filter(|lane| lane.launch.role == Role::Secondary);
     let degraded = secondary.filter_map(|lane| {

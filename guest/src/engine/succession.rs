@@ -57,11 +57,7 @@ async fn require_allowed(session: &mut Session) -> Flow<()> {
             .because("only a person can give a change a new budget, and this is an agent's shell")
             .into());
     }
-    if let Some(branch) = opening::branch_elsewhere(session) {
-        return Err(ErrorCode::SuccessorRefused
-            .because(format!("{id} belongs to the branch `{branch}`, which is not checked out here"))
-            .into());
-    }
+    opening::require_own_branch(session, ErrorCode::SuccessorRefused)?;
     for (gate, subject) in subjects(session, GateEnding::Closed) {
         if approval::is_same_change(session, gate, &subject).await? {
             let message = format!(
@@ -105,7 +101,7 @@ async fn rejections_to_carry(session: &mut Session) -> Result<Vec<TreeId>> {
     let Some(now) = tree::present(session).await? else { return Ok(Vec::new()) };
     let mut rejected = approval::uncorrected_in_commits(session, &now.tree).await?;
     if status::summary(session).status == Status::Approved
-        && let Some(approved) = session.history.last_launch.as_ref().and_then(|launch| launch.subject.clone())
+        && let Some(approved) = session.history.last_subject()
     {
         let at_approval = approval::uncorrected_in_commits(session, &approved.tree).await?;
         rejected.retain(|tree| at_approval.contains(tree));

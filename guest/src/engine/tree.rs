@@ -90,7 +90,7 @@ async fn look(session: &mut Session, scope: Scope) -> Result<()> {
 async fn snapshot_with_hidden_files(session: &mut Session, scope: &Scope) -> Result<Snapshot> {
     let request = |include| SnapshotRequest { source: SnapshotSource::Disk, scope: scope.clone(), include };
     let plain = capture(session, request(Vec::new())).await?;
-    let Some(shown) = session.history.last_launch.as_ref().and_then(|launch| launch.subject.clone()) else {
+    let Some(shown) = session.history.last_subject() else {
         return Ok(plain);
     };
     let since = compare::listing(session, &shown.tree, &plain.tree).await?.unwrap_or_default();
@@ -162,6 +162,11 @@ pub async fn spec(session: &mut Session) -> Result<Option<(String, String)>> {
     Ok(host::read_text(session, &path, source).await?.map(|text| (path, text)))
 }
 
+/// The files that differ from the last commit, less those that are withheld.
+pub async fn uncommitted<Names: FromIterator<String>>(session: &mut Session, now: &Present) -> Result<Names> {
+    Ok(compare::known_listing(session, &now.commit, &now.tree).await?.names().collect())
+}
+
 /// The files that would be lost with the tree.
 pub async fn unsaved(session: &mut Session) -> Result<Vec<String>> {
     let Some(now) = on_disk(session).await? else { return Ok(Vec::new()) };
@@ -169,7 +174,7 @@ pub async fn unsaved(session: &mut Session) -> Result<Vec<String>> {
     let byproducts = scope(session).byproducts;
     let withheld = now.withheld.iter().filter(|file| file.is_only_copy() && !byproducts.contains(&file.path));
     let withheld = withheld.map(|file| file.path.clone());
-    Ok(compare::known_listing(session, &now.commit, &now.tree).await?.names().chain(withheld).collect())
+    Ok(uncommitted::<Vec<_>>(session, &now).await?.into_iter().chain(withheld).collect())
 }
 
 pub async fn subject(session: &mut Session) -> Result<Option<Subject>> {

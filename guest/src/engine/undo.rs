@@ -1,7 +1,7 @@
 //! Takes a corrector's edits back, and brings them back again. Neither gives back a round.
 
 use super::session::Session;
-use super::{compare, corrections, dismissals, host, opening, tree};
+use super::{compare, corrections, host, opening, ruling_log, tree};
 use crate::error::{Result, refuse};
 use crate::history::detail::{CorrectorEdits, Undo};
 use crate::history::dispatch::Stage;
@@ -10,15 +10,13 @@ use crate::model::TreeId;
 use crate::reply::Finding;
 use crate::rulings::Ruling;
 use crate::text::some_of;
-use crate::wit::{self, Action, FindingState, Span};
+use crate::wit::{self, Action, ErrorCode, FindingState, Span};
 
 pub async fn undo(session: &mut Session, wanted: wit::Undo) -> Result<()> {
-    let corrections = &session.history.corrections;
     let is_wanted = |edits: &&CorrectorEdits| {
         wanted.gate.is_none_or(|gate| gate == edits.gate) && wanted.step.is_none_or(|step| step == edits.step)
     };
-    let chosen: Vec<_> =
-        corrections.edits.iter().filter(is_wanted).filter(|it| !corrections.is_undone(&it.token)).cloned().collect();
+    let chosen: Vec<_> = session.history.corrections.standing().filter(is_wanted).cloned().collect();
     if chosen.is_empty() {
         refuse!(NotFound, "{} has no such edits of a corrector's, or they are undone already", session.history.id);
     }
@@ -35,10 +33,10 @@ pub async fn undo(session: &mut Session, wanted: wit::Undo) -> Result<()> {
         let ids: Vec<_> = reopened.iter().map(|finding| finding.id.clone()).collect();
         session.news.note(format!("Open again: {}.", some_of(&ids)));
     }
-    dismissals::add_rulings(session, items_of(&reopened).map(Ruling::Reopened).collect()).await?;
+    ruling_log::add(session, items_of(&reopened).map(Ruling::Reopened).collect()).await?;
     let tokens = chosen.into_iter().map(|edits| edits.token).collect();
     session.record_for_plan(PlanEvent::Undone(Undo { tokens, before, after, reopened }))?;
-    dismissals::heed(session).await
+    ruling_log::heed(session).await
 }
 
 pub async fn redo(session: &mut Session) -> Result<()> {
@@ -49,8 +47,8 @@ pub async fn redo(session: &mut Session) -> Result<()> {
     session.record_for_plan(PlanEvent::Redone)?;
     let now = undo.reopened.iter().filter_map(|it| session.history.gate(it.gate).tracker.get(&it.id));
     let settled: Vec<_> = now.filter(|finding| finding.is_settled()).cloned().collect();
-    dismissals::add_rulings(session, items_of(&settled).map(Ruling::Resolved).collect()).await?;
-    dismissals::heed(session).await
+    ruling_log::add(session, items_of(&settled).map(Ruling::Resolved).collect()).await?;
+    ruling_log::heed(session).await
 }
 
 fn items_of(findings: &[Finding]) -> impl Iterator<Item = String> {
@@ -100,17 +98,11 @@ async fn reverse<'a>(
 }
 
 fn require_rest(session: &Session) -> Result<()> {
-    if let Some(branch) = opening::branch_elsewhere(session) {
-        refuse!(
-            DispatchDenied,
-            "{} belongs to the branch `{branch}`, which is not checked out here",
-            session.history.id
-        );
-    }
-    let is_in_flight = |stage: &Stage| {
-        matches!(stage, Stage::Entered | Stage::Accepted | Stage::Returned | Stage::Reported(_) | Stage::Prepared(_))
+    opening::require_own_branch(session, ErrorCode::DispatchDenied)?;
+    let is_cut_short = |stage: &Stage| {
+        stage.is_in_flight() || matches!(stage, Stage::Reported(_) | Stage::Prepared(_) | Stage::Salvaging(_))
     };
-    if session.history.gates().any(|(_, log)| log.stage().is_some_and(is_in_flight)) {
+    if session.history.gates().any(|(_, log)| log.stage().is_some_and(is_cut_short)) {
         refuse!(DispatchDenied, "a step of {} was cut short, and a run must finish it first", session.history.id);
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::losses::{self, Loss};
 use super::session::{Flow, Halt, Session};
-use super::{compare, gate, host, job, selection, tree};
+use super::{compare, holds, host, job, selection, tree};
 use crate::history::detail::{Launch, Verification};
 use crate::history::event::PlanEvent;
 use crate::history::for_a_row;
@@ -131,7 +131,7 @@ async fn run_commands(session: &mut Session, identity: &Identity, output: &mut O
         let wiped = losses::wiped_change(session, &before.base.commit, &before.tree, &after.tree).await?;
         let deleted = losses::deleted_withheld(session, &before.tree, &withheld).await?;
         if let Some(loss) = Loss::and(wiped.or(discarded), deleted) {
-            gate::hold_for_loss(session, identity, "A verify command", loss, &before.tree)?;
+            holds::for_loss(session, identity, "A verify command", loss, &before.tree)?;
             return Ok(Pass::Held);
         }
     }
@@ -160,7 +160,7 @@ fn finish(
         Ok(failures) => Ok(Pass::Finished { failures, has_edited }),
         Err(Interruption::Halt(halt)) => Err(halt),
         Err(Interruption::CannotStart(reason)) => {
-            gate::hold_because(
+            holds::because(
                 session,
                 identity,
                 &format!("A verify command cannot run: {reason}. Install it, or mend `verify`."),

@@ -13,6 +13,11 @@ pub struct Corrections {
 }
 
 impl Corrections {
+    /// Those that nobody has taken back.
+    pub fn standing(&self) -> impl Iterator<Item = &CorrectorEdits> {
+        self.edits.iter().filter(|edits| !self.is_undone(&edits.token))
+    }
+
     pub fn is_undone(&self, token: &Token) -> bool {
         self.undos.iter().any(|(undo, _)| undo.tokens.contains(token))
     }

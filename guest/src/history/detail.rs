@@ -8,7 +8,7 @@ use crate::change::Omitted;
 use crate::failure::Failure;
 use crate::model::{CommitId, PlanId, Token, TreeId};
 use crate::reply::{Finding, Report};
-use crate::wit::{Gate, Role, Step, Usage};
+use crate::wit::{Ending, Gate, Role, Step, Usage};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Opening {
@@ -207,6 +207,11 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// Nothing, for a run that left no record of its end.
+    pub fn of(ending: Option<&Ending>) -> Self {
+        ending.map_or_else(Self::default, |ending| Self::new(ending.usage, ending.elapsed_ms))
+    }
+
     pub fn new(usage: Usage, elapsed_ms: u64) -> Self {
         let Usage { turns, input_tokens, output_tokens, cost_usd } = Usage::NONE.plus(usage);
         Self { turns, input_tokens, output_tokens, cost_usd, elapsed_ms }
@@ -279,7 +284,9 @@ pub struct Intent {
     pub extent: Extent,
     pub author_corrects: bool,
     pub done: bool,
-    pub task: Option<String>,
+    /// An orchestrator's, for one dispatch.
+    #[serde(rename = "task")]
+    pub instructions: Option<String>,
     /// What the person last asked the author for.
     #[serde(default)]
     pub words: Option<String>,

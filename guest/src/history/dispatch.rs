@@ -36,6 +36,13 @@ pub enum Stage {
     Authorized(Hold),
 }
 
+impl Stage {
+    /// An attempt has begun, and no row says how it ended.
+    pub fn is_in_flight(&self) -> bool {
+        matches!(self, Self::Entered | Self::Accepted | Self::Returned)
+    }
+}
+
 /// What makes two lanes the same one, whose attempts are counted together.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Seat<'a> {

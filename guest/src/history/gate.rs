@@ -94,6 +94,11 @@ pub struct GateLog {
 }
 
 impl GateLog {
+    /// The finished ones in their order, then the one that is open.
+    pub fn dispatches(&self) -> impl DoubleEndedIterator<Item = &Dispatch> {
+        self.finished.iter().map(|finished| &finished.dispatch).chain(&self.open)
+    }
+
     pub fn is_touched(&self) -> bool {
         self.open.is_some() || !self.finished.is_empty() || self.damage.is_some()
     }

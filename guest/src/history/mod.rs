@@ -16,7 +16,7 @@ use strum::VariantArray;
 use self::chain::Chain;
 use self::codec::{Detail, Repeats};
 use self::corrections::Corrections;
-use self::detail::{Launch, Opening, Selection, Settlement, Verification, Work};
+use self::detail::{Launch, Opening, Selection, Settlement, Subject, Verification, Work};
 use self::dispatch::Stage;
 use self::event::{DispatchEvent, PlanEvent};
 use self::gate::{Entry, GateLog};
@@ -25,7 +25,7 @@ use self::row::{Conclusion, FORMAT_VERSION, Identity, InvalidRow, Kind, Metadata
 use crate::clock::timestamp;
 use crate::error::{Result, refuse};
 use crate::model::{CommitId, PlanId, TreeId};
-use crate::names::is_pipeline_id;
+use crate::names::{is_pipeline_id, plan_kind};
 use crate::reply::Finding;
 use crate::text::Lines;
 use crate::wit::{About, Append, Error, ErrorCode, Event, Gate, Head, Moment, Provenance, SplitGate};
@@ -160,10 +160,16 @@ impl History {
         self.opening.iter().flat_map(|opening| &opening.rejected).chain(own).cloned().collect()
     }
 
+    /// What the latest attempt was shown.
+    pub fn last_subject(&self) -> Option<Subject> {
+        self.last_launch.as_ref()?.subject.clone()
+    }
+
     pub fn about(&self) -> About {
         let own_branch = self.opening.as_ref().and_then(|opening| opening.branch.clone());
         let branch = own_branch.or_else(|| self.last_launch.as_ref()?.branch.clone());
         About {
+            kind: plan_kind(&self.id),
             branch: branch.filter(|_| self.delivered.is_none()),
             delivered: self.delivered.clone().map(String::from),
             successor: self.successor.clone().map(String::from),

@@ -23,3 +23,10 @@ ids! {
     TreeId;
     CommitId;
 }
+
+impl Token {
+    /// The line by which a commit of this attempt's is found again after a crash.
+    pub fn trailer(&self) -> String {
+        format!("Review-Attempt: {self}")
+    }
+}

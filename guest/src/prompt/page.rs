@@ -95,7 +95,7 @@ impl Page {
 
 pub fn headline(finding: &Finding) -> String {
     let Finding { id, severity, title, source, .. } = finding;
-    let place = finding.location().map(|place| format!(" at {place}")).unwrap_or_default();
+    let place = finding.at_place();
     format!("{} [{severity}]{place}: {title} (from {source})", if id.is_empty() { "-" } else { id })
 }
 

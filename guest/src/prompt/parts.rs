@@ -13,7 +13,7 @@ use crate::text::hex;
 use crate::wit::{Error, ErrorCode};
 
 /// At the default size, about a million tokens for one review.
-pub const PARTS_MAX: usize = 32;
+const PARTS_MAX: usize = 32;
 const LARGEST_NAMED: usize = 5;
 /// What a test's name has beyond that of the file which it tests.
 const TEST_PREFIXES: [&str; 1] = ["test_"];

@@ -133,6 +133,10 @@ impl Finding {
         location(self.file.as_ref(), self.line)
     }
 
+    pub fn at_place(&self) -> String {
+        at_place(self.file.as_ref(), self.line)
+    }
+
     pub fn view(&self) -> wit::Finding {
         let Self {
             id,
@@ -180,6 +184,11 @@ pub fn complaint(file: Option<&str>, title: &str) -> String {
     format!("{}\n{words}", file.unwrap_or_default())
 }
 
-pub fn location(file: Option<&String>, line: Option<u32>) -> Option<String> {
+/// ` at file:line`, to follow a finding's name. Empty if it has no file.
+pub fn at_place(file: Option<&String>, line: Option<u32>) -> String {
+    location(file, line).map(|place| format!(" at {place}")).unwrap_or_default()
+}
+
+fn location(file: Option<&String>, line: Option<u32>) -> Option<String> {
     file.map(|file| line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
 }

@@ -25,7 +25,7 @@ pub use self::answers::{Answer, Answers};
 pub use self::code::Code;
 use self::echoes::Echoes;
 pub use self::files::Files;
-pub use self::finding::{Closure, Finding, PidexFields, complaint, location};
+pub use self::finding::{Closure, Finding, PidexFields, at_place, complaint};
 use self::payload::Payload;
 use self::routing::Routing;
 pub use self::severity::severity;

@@ -1,7 +1,7 @@
 //! What an agent is told when it is sent back. Its CLI passes on only so much.
 
 use crate::agents;
-use crate::reply::location;
+use crate::reply::at_place;
 use crate::text::{counted, printable};
 use crate::wit::{Finding, FindingState, Outcome};
 
@@ -56,7 +56,7 @@ fn shortened(open: &[&Finding], room: usize, plan: &str) -> (String, String) {
 
 fn heading(finding: &Finding) -> String {
     let Finding { id, severity, title, file, line, .. } = finding;
-    let place = location(file.as_ref(), *line).map(|place| format!(" at {place}")).unwrap_or_default();
+    let place = at_place(file.as_ref(), *line);
     let advice = if finding.state == FindingState::Advice { " (advice; yours to take or leave)" } else { "" };
     printable(&format!("{id} [{severity}]{place}: {title}{advice}\n"))
 }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-pub const MASK: &str = "[masked]";
+const MASK: &str = "[masked]";
 
 /// A shorter value, such as `true`, would mask ordinary words.
 const KNOWN_VALUE_BYTES_MIN: usize = 8;

@@ -20,7 +20,7 @@ pub use policy::output::{Channel, Exit, Progress};
 pub use policy::pidex::{Candidate, Contents, OpenedPlan, ReviewedGate};
 pub use policy::reports::{
     About, CorrectorEdits, DegradedLane, Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut,
-    Omission, Outcome, Status,
+    Omission, Outcome, PlanKind, Status,
 };
 pub use policy::requests::{
     Backlog, Caller, CommitRange, Configuration, Context, Correction, Dismiss, Dispatch, Followed, Goal, OwedChange,

@@ -104,6 +104,8 @@ pub fn dispatch(step: Step, run_family: Option<&str>) -> Goal {
         correction: Correction::Agent,
         attempt_id: None,
         task: None,
+        words: None,
+        last_message: None,
         artifact: None,
         done: false,
     })

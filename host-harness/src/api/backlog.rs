@@ -87,7 +87,7 @@ impl<'a> Backlog<'a> {
         let entry = pick(&entries, &id, "ledger entry", |entry| vec![entry.id.clone()])?;
         let name = locate::exact_name(self.project, entry.plan.as_deref().unwrap_or(&entry.id))?;
         let change = Session::open_named(self.project, name, Purpose::ReadOnly)?.procedure.owed_change(entry)??;
-        if !git::diff::has_tree(self.project.repository_with_commit()?, change.tree.as_ref().unwrap_or(&change.end)) {
+        if !git::tree::exists(self.project.repository_with_commit()?, change.tree.as_ref().unwrap_or(&change.end)) {
             let message = format!(
                 "the change of {0}, at {1:.12}, is not in this clone; fetch it, or close the entry with `findings --resolve {0}`",
                 change.entry, change.end

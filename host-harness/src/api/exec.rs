@@ -29,9 +29,12 @@ pub fn held(project: &Project) -> Result<Vec<HeldTask>> {
     for name in durable::names_in(&project.state_for("errands"))? {
         let Some(hold_id) = name.strip_suffix(".json") else { continue };
         let path = held_path(project, hold_id);
-        let Some(file) = File::open(&path).if_exists("read", &path)? else { continue };
-        let order = read_order(&file, &path)?;
-        let held_at = file.metadata().and_then(|file| file.modified()).or_cannot("read", &path)?;
+        // An error would name the file, and so the hold. `resume` tells whoever has the id what is wrong.
+        let Ok(file) = File::open(&path) else { continue };
+        let (Ok(order), Ok(held_at)) = (read_order(&file, &path), file.metadata().and_then(|file| file.modified()))
+        else {
+            continue;
+        };
         let task = project.policy.mask(&order.task)?;
         tasks.push(HeldTask {
             hold_id: project.require_person().is_ok().then(|| hold_id.to_owned()),

@@ -3,6 +3,7 @@
 mod backlog;
 mod exec;
 mod hook;
+mod installation;
 mod judging;
 mod moving;
 mod operator;
@@ -11,7 +12,6 @@ mod queue;
 mod records;
 mod rehearsal;
 mod reservation;
-mod setup;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -20,19 +20,17 @@ use std::sync::atomic::AtomicBool;
 pub use self::backlog::{Backlog, Item, ItemKind};
 pub use self::exec::HeldTask;
 pub use self::hook::{AfterStop, Hook};
+pub use self::installation::Installation;
 use self::judging::Afresh;
 pub use self::operator::{Checked, Repair};
 pub use self::overview::{Listed, tally};
 pub use self::queue::{Queue, QueueObserver, QueueOrder, QueueProgress, Worked};
 pub use self::records::{AttemptLog, Journal};
 pub use self::reservation::{Accepted, Next, Reservation};
-pub use self::setup::Setup;
-use self::worktree::OwnWorktree;
 use crate::component::Policy;
 use crate::driver::locate::{self, Purpose};
 use crate::driver::{Progress, Session};
 use crate::error::{IoContext, Result};
-use crate::git::worktrees::{self, Branch};
 use crate::project::Project;
 use crate::project::config::Config;
 use crate::project::options::Options;
@@ -137,43 +135,12 @@ impl Harness {
             Goal::DryRun(_) => open(Purpose::Check)?.run(goal, observe),
             // These go on with files that an earlier session worked on.
             Goal::Resume(_) | Goal::Restore(_) | Goal::Undo(_) | Goal::Redo if plan.is_some() => {
-                match self.queued_branch(open(Purpose::ReadOnly)?, &goal)? {
-                    Some(branch) => self.pursue_on(&branch, &name.first, goal, observe),
+                match worktree::queued_branch(open(Purpose::ReadOnly)?, &goal)? {
+                    Some(branch) => worktree::pursue_on(&self.project, &branch, &name.first, goal, observe),
                     None => open(Purpose::Write)?.run(goal, observe),
                 }
             }
             _ => open(Purpose::Write)?.run(goal, observe),
-        }
-    }
-
-    /// The plan's branch, if it is another than this one and a queue has left its work there.
-    fn queued_branch(&self, mut session: Session, goal: &Goal) -> Result<Option<Branch>> {
-        let Ok(Outcome { about, hold, .. }) = judging::by_history(&mut session) else { return Ok(None) };
-        let (Some(name), Ok(repository)) =
-            (about.branch.filter(|name| self.branch() != Some(name)), self.project.repository_with_commit())
-        else {
-            return Ok(None);
-        };
-        let is_portable = match (goal, hold) {
-            (Goal::Resume(resume), Some(hold)) => hold.is_portable && hold.id.as_ref() == Some(&resume.hold_id),
-            _ => false,
-        };
-        let own_worktree = self.project.own_worktree(&name)?;
-        Ok(worktrees::branch(repository, &name)?.filter(|branch| is_portable || branch.checkout == Some(own_worktree)))
-    }
-
-    fn pursue_on(&self, branch: &Branch, plan: &str, goal: Goal, observe: &mut dyn FnMut(Progress)) -> Result<Outcome> {
-        // So that no worktree is made and set up only to be refused.
-        if matches!(&goal, Goal::Resume(resume) if !resume.confirmed) {
-            return Session::open(&self.project.on_branch(branch)?, Some(plan), Purpose::ReadOnly)?.run(goal, observe);
-        }
-        let worktree = OwnWorktree::claim(&self.project, &branch.name)?;
-        worktree.tidy(branch.checkout.as_deref())?;
-        match branch.checkout.as_ref().filter(|checkout| **checkout != worktree.folder) {
-            Some(checkout) => {
-                Session::open(&self.project.in_worktree(checkout)?, Some(plan), Purpose::Write)?.run(goal, observe)
-            }
-            None => worktree.pursue(plan, goal, observe),
         }
     }
 
@@ -243,8 +210,8 @@ impl Harness {
     }
 
     /// For writing a configuration, or an agent CLI's settings.
-    pub fn setup(&self) -> Setup<'_> {
-        Setup::new(&self.project)
+    pub fn installation(&self) -> Installation<'_> {
+        Installation::new(&self.project)
     }
 
     /// Whether a run could start with this configuration and the agents that are installed.

@@ -52,7 +52,7 @@ impl Harness {
         let mut plans = stored.iter().map(exactly).collect::<Result<Vec<_>>>()?;
         if let Ok(repository) = self.project.repository_with_commit() {
             // Git may remember a plan that the store has lost.
-            for first in git::pins::plans(repository)? {
+            for first in git::witnesses::plans(repository)? {
                 let latest = locate::plan(&self.project, PlanName { first, place: None }, Purpose::Check)?;
                 plans.extend((!stored.contains(&latest.id)).then_some(latest));
             }

@@ -87,6 +87,7 @@ pub fn list(project: &Project, since_unix_ms: Option<u64>) -> Result<Vec<Listed>
         listed.is_superseded |= listed.outcome.is_err() && locate::has_successor(project, &first, place)?;
         plans.push(Listed { updated_at, ..listed });
     }
+    project.location.repository.iter().for_each(|repository| repository.end_comparing());
     plans.sort_by_key(|listed| listed.updated_at);
     Ok(plans)
 }
@@ -98,8 +99,8 @@ struct Remembering {
     listing: Option<Listing>,
     /// The listing's answers, by the names that were asked for.
     named: HashMap<Vec<String>, Branches>,
-    /// Those in other worktrees, by branch.
-    checkouts: HashMap<String, Project>,
+    /// The latest other worktree. Each keeps processes and files open.
+    checkout: Option<Project>,
     /// By the base's refs. `None` if git could not give it.
     ancestries: HashMap<Vec<String>, Option<Ancestry>>,
     /// Each with the branch that it was asked about, the latest first.
@@ -156,12 +157,12 @@ impl Reader for Remembering {
     }
 
     fn project_on(&mut self, project: &Project, branch: &Branch) -> Result<Project> {
-        if let Some(known) = self.checkouts.get(&branch.name) {
+        if let Some(known) = self.checkout.as_ref().filter(|known| known.branch() == Some(&branch.name)) {
             return Ok(known.clone());
         }
         let there = project.on_branch(branch)?;
         if there.tip.is_none() {
-            self.checkouts.insert(branch.name.clone(), there.clone());
+            self.checkout = Some(there.clone());
         }
         Ok(there)
     }

@@ -14,13 +14,18 @@ use super::worktree::OwnWorktree;
 use crate::driver::locate::Purpose;
 use crate::driver::{Observer, Progress, Session, notify};
 use crate::error::{Error, Result};
-use crate::git::{self, worktrees};
+use crate::git;
+use crate::git::worktrees::{self, Branch};
 use crate::project::Project;
 use crate::project::options::Options;
 use crate::project::outlook::Ceilings;
 use crate::sys::clock::utc_now;
+use crate::sys::os;
 use crate::view;
 use crate::wit::{Goal, Outcome, Run, Status, Succession};
+
+/// Twice what a job's git commands, locks and lanes hold.
+const OPEN_FILES_PER_JOB: u64 = 64;
 
 pub struct QueueOrder {
     /// From [`Queue::branches`].
@@ -98,13 +103,15 @@ impl<'h> Queue<'h> {
         let ceilings = Arc::new(Ceilings::new(order.max_cost_usd, order.until_unix_ms));
         let slots = Slots { order, ceilings, next_branch: 0.into(), observe };
         let options = &self.project.options;
-        let shares = thread::scope(|scope| {
-            let count = order.jobs.get().min(order.branches.len());
+        let count = order.jobs.get().min(order.branches.len());
+        os::allow_open_files(OPEN_FILES_PER_JOB * count as u64);
+        let shares: Vec<_> = thread::scope(|scope| {
             let threads: Vec<_> = (0..count).map(|_| scope.spawn(|| slots.fill_one(options))).collect();
-            let joined =
-                threads.into_iter().map(|thread| thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it)));
-            joined.collect::<Result<Vec<_>>>()
-        })?;
+            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it))).collect()
+        });
+        // The other slots take the branches of one that could not start.
+        let is_whole = shares.iter().flatten().map(Vec::len).sum::<usize>() == order.branches.len();
+        let shares = shares.into_iter().filter(|share| share.is_ok() || !is_whole).collect::<Result<Vec<_>>>()?;
         let mut all: Vec<_> = shares.into_iter().flatten().collect();
         all.sort_by_key(|(index, _)| *index);
         let mut all: Vec<_> = all.into_iter().map(|(_, worked)| worked).collect();
@@ -167,7 +174,7 @@ impl Slots<'_> {
     /// Where the branch's plan stands afterwards, and why it was skipped if it was.
     fn take(&self, project: &Project, branch: &str, observe: &mut Observer) -> Result<(Outcome, Option<String>)> {
         let (repository, worktree) = (project.repository_with_commit()?, OwnWorktree::claim(project, branch)?);
-        let found = worktrees::branch(repository, branch)?.ok_or_else(|| Error::NoSuchBranch(branch.to_owned()))?;
+        let found = existing(project, branch)?;
         worktree.tidy(found.checkout.as_deref())?;
         let on_branch = project.on_branch(&found)?;
         let before = status_on(&on_branch)?;
@@ -175,7 +182,7 @@ impl Slots<'_> {
         let is_due = renews || matches!(before.status, Status::Open | Status::TbrWriteBlocked | Status::Superseded);
         let lacks_corrections = || {
             let last = before.edits.iter().rfind(|edits| !edits.undone).filter(|_| project.database.is_some());
-            last.is_some_and(|edits| !git::diff::has_tree(repository, &edits.after))
+            last.is_some_and(|edits| !git::tree::exists(repository, &edits.after))
         };
         let skipped = match found.checkout.filter(|checkout| *checkout != worktree.folder) {
             Some(checkout) => format!("it is checked out at {}", checkout.display()),
@@ -204,9 +211,12 @@ impl Slots<'_> {
     }
 }
 
+fn existing(project: &Project, branch: &str) -> Result<Branch> {
+    worktrees::branch(project.repository_with_commit()?, branch)?.ok_or_else(|| Error::NoSuchBranch(branch.to_owned()))
+}
+
 fn status_of(project: &Project, branch: &str) -> Result<Outcome> {
-    let found = worktrees::branch(project.repository_with_commit()?, branch)?;
-    status_on(&project.on_branch(&found.ok_or_else(|| Error::NoSuchBranch(branch.to_owned()))?)?)
+    status_on(&project.on_branch(&existing(project, branch)?)?)
 }
 
 fn status_on(project: &Project) -> Result<Outcome> {

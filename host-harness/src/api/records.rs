@@ -145,7 +145,7 @@ impl Harness {
         if self.withholds_any(std::slice::from_ref(file))? {
             return Ok(None);
         }
-        git::diff::read_text(repository, tree, file).map(|text| self.project.policy.mask_code(&text)).transpose()
+        git::tree::read_text(repository, tree, file).map(|text| self.project.policy.mask_code(&text)).transpose()
     }
 
     /// Whether one of these is named like a file of secrets.

@@ -49,7 +49,7 @@ fn advance(mut session: Session<'_>, mut reply: Reply) -> Result<Next<'_>> {
         let action = session.next(&reply, &mut |_| {})?;
         let last_prepared = session.prepared.last().map(|(job, _)| job).filter(|job| is_hosts(job)).cloned();
         reply = match (action, last_prepared) {
-            (Action::Finish(result), _) => return Ok(Next::Finished(Box::new(result?))),
+            (Action::Finish(result), _) => return Ok(Next::Finished(Box::new(session.finish(result)?))),
             (Action::Prepare(job), _) if is_hosts(&job) && !session.project.is_interrupted() => {
                 session.prepare(job, false)?
             }
@@ -99,7 +99,7 @@ impl<'h> Accepted<'h> {
     /// Records how the child ended. A failure may be followed by a retry.
     pub fn complete(self, exit: Exit) -> Result<Next<'h>> {
         if let Action::Finish(result) = self.waiting {
-            return Ok(Next::Finished(Box::new(result?)));
+            return Ok(Next::Finished(Box::new(self.session.finish(result)?)));
         }
         let ending = self.transcript.finish(exit, Moment::now())?;
         self.session.remove_job_files(&self.token);

@@ -2,12 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use super::judging;
 use crate::driver::command::{self, Command};
 use crate::driver::locate::Purpose;
 use crate::driver::{Observer, PLAN_PATIENCE, Progress, Session};
 use crate::error::{Error, IoContext, Result};
-use crate::git::worktrees::{self, Differences};
+use crate::git::worktrees::{self, Branch, Differences};
 use crate::project::{Project, settings};
 use crate::sys::durable::{self, Access};
 use crate::sys::lock::Lock;
@@ -36,6 +38,7 @@ impl<'h> OwnWorktree<'h> {
     /// Pursues a goal for this plan there, and then removes the worktree unless work would be lost.
     pub fn pursue(&self, plan: &str, goal: Goal, observe: &mut Observer) -> Result<Outcome> {
         let result = self.prepare_and_pursue(plan, goal, observe);
+        let Ok(_unused_by_others) = self.lock_files() else { return result };
         let unsaved = match &result {
             _ if !self.exists() => Ok(Vec::new()),
             Ok(outcome) => Ok(outcome.unsaved.clone()),
@@ -52,6 +55,15 @@ impl<'h> OwnWorktree<'h> {
             self.remove().unwrap_or_else(|error| observe(Progress::Warning(&error.to_string())));
         }
         result.map(|outcome| Outcome { unsaved, ..outcome })
+    }
+
+    /// A person may have started a run there, which knows nothing of our own lock.
+    fn lock_files(&self) -> Result<Option<Lock>> {
+        let lock = || {
+            let there = self.project.in_worktree(&self.folder)?;
+            Lock::within(&there.repository_with_commit()?.lock_path(), Duration::ZERO, "the worktree")
+        };
+        self.exists().then(lock).transpose()
     }
 
     fn prepare_and_pursue(&self, plan: &str, goal: Goal, observe: &mut Observer) -> Result<Outcome> {
@@ -120,6 +132,44 @@ impl<'h> OwnWorktree<'h> {
 
     fn preparation(&self) -> PathBuf {
         self.project.preparation_of(&self.folder).unwrap_or_default()
+    }
+}
+
+/// The plan's branch, if it is another than this one and a queue has left its work there.
+pub fn queued_branch(mut session: Session, goal: &Goal) -> Result<Option<Branch>> {
+    let project = session.project;
+    let Ok(Outcome { about, hold, .. }) = judging::by_history(&mut session) else { return Ok(None) };
+    let (Some(name), Ok(repository)) =
+        (about.branch.filter(|name| project.branch() != Some(name)), project.repository_with_commit())
+    else {
+        return Ok(None);
+    };
+    let is_portable = match (goal, hold) {
+        (Goal::Resume(resume), Some(hold)) => hold.is_portable && hold.id.as_ref() == Some(&resume.hold_id),
+        _ => false,
+    };
+    let own_worktree = project.own_worktree(&name)?;
+    Ok(worktrees::branch(repository, &name)?.filter(|branch| is_portable || branch.checkout == Some(own_worktree)))
+}
+
+pub fn pursue_on(
+    project: &Project,
+    branch: &Branch,
+    plan: &str,
+    goal: Goal,
+    observe: &mut Observer,
+) -> Result<Outcome> {
+    // So that no worktree is made and set up only to be refused.
+    if matches!(&goal, Goal::Resume(resume) if !resume.confirmed) {
+        return Session::open(&project.on_branch(branch)?, Some(plan), Purpose::ReadOnly)?.run(goal, observe);
+    }
+    let worktree = OwnWorktree::claim(project, &branch.name)?;
+    worktree.tidy(branch.checkout.as_deref())?;
+    match branch.checkout.as_ref().filter(|checkout| **checkout != worktree.folder) {
+        Some(checkout) => {
+            Session::open(&project.in_worktree(checkout)?, Some(plan), Purpose::Write)?.run(goal, observe)
+        }
+        None => worktree.pursue(plan, goal, observe),
     }
 }
 

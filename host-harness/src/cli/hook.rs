@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use review_budget::wit::{Caller, Outcome, Status, Stopping};
+use review_budget::wit::{Caller, Outcome, PlanKind, Status, Stopping};
 use review_budget::{AfterStop, Harness, Options, Word};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -112,7 +112,7 @@ fn news(outcome: &Outcome) -> String {
     let Outcome { status, hold, plan, .. } = outcome;
     let reason = hold.as_ref().map(|hold| format!(" {}", hold.reason)).unwrap_or_default();
     let unseen = wording::unseen(outcome).map(|unseen| format!(" {unseen}")).unwrap_or_default();
-    let plan = if plan.starts_with("branch-") { String::new() } else { format!(" --plan {plan}") };
+    let plan = if outcome.about.kind == PlanKind::Branch { String::new() } else { format!(" --plan {plan}") };
     let more = match status {
         Status::Approved => String::new(),
         _ => format!(" `review-budget status{plan}` in your terminal says more."),

@@ -21,7 +21,7 @@ struct Found {
 
 pub fn write(global: &Global, replaces: bool) -> Done {
     let harness = global.unconfigured_harness()?;
-    let setup = harness.setup();
+    let setup = harness.installation();
     setup.require_person()?;
     let folder = global.options().folder;
     let folder = folder.canonicalize().map_err(|error| Problem::io("resolve", folder, error))?;

@@ -33,7 +33,7 @@ struct Edit {
 
 pub fn add(global: &Global, place: &HookPlace) -> Done {
     let harness = global.harness()?;
-    let (site, setup) = (Site::chosen(&harness, place)?, harness.setup());
+    let (site, setup) = (Site::chosen(&harness, place)?, harness.installation());
     if site.place == Place::Local && setup.is_tracked(local_worktree(&harness), LOCAL_SETTINGS) {
         return Err(Problem::usage(
             format!("git tracks {LOCAL_SETTINGS}, so a hook in it would not be personal"),
@@ -77,7 +77,7 @@ pub fn add(global: &Global, place: &HookPlace) -> Done {
 
 pub fn remove(global: &Global, place: &HookPlace) -> Done {
     let harness = global.unconfigured_harness()?;
-    harness.setup().require_person()?;
+    harness.installation().require_person()?;
     let site = Site::chosen(&harness, place)?;
     let edits = removals(&site)?;
     let mut deleted = Vec::new();
@@ -162,7 +162,7 @@ fn delete(harness: &Harness, site: &Site, path: &Path) -> Result<(), Problem> {
         let _ = fs::remove_dir(&site.folder);
     }
     if site.place == Place::Local {
-        harness.setup().stop_ignoring(LOCAL_SETTINGS)?;
+        harness.installation().stop_ignoring(LOCAL_SETTINGS)?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What to do next, as commands that lead back to this project and plan.
 
-use review_budget::wit::{Caller, Entry, Finding, FindingState, Hold, HoldKind, Outcome, Status, Step};
+use review_budget::wit::{Caller, Entry, Finding, FindingState, Hold, HoldKind, Outcome, PlanKind, Status, Step};
 use review_budget::{Harness, Word};
 
 use crate::global::Global;
@@ -85,7 +85,7 @@ impl NextSteps<'_> {
                 format!("{} shows its successor.", self.global.command(&format!("status --plan {successor}")))
             }
             (Status::Salvaged, _) if is_person && !has_archived => return Vec::new(),
-            (Status::ClosedWithTbr, _) if is_person && outcome.plan.starts_with("owed-") => {
+            (Status::ClosedWithTbr, _) if is_person && outcome.about.kind == PlanKind::Owed => {
                 format!("{findings} lists what it found, and {} has one corrected.", self.global.command("fix ID"))
             }
             (Status::ClosedWithTbr, _) if is_person => {
@@ -128,12 +128,16 @@ impl NextSteps<'_> {
     }
 
     fn is_staged(&self) -> bool {
-        self.outcome.plan.starts_with("staged-")
+        self.outcome.about.kind == PlanKind::Staged
     }
 
     fn ways_out(&self, hold: &Hold) -> Vec<String> {
         let resume = self.to_resume(hold, "");
-        let look = hold.gate.map(|_| format!("{} shows what the agent printed.", self.on_plan("log --attempt last")));
+        // A known limit holds before any launch.
+        let look = hold
+            .gate
+            .filter(|_| hold.spent_provider.is_none())
+            .map(|_| format!("{} shows what the agent printed.", self.on_plan("log --attempt last")));
         match hold.kind {
             HoldKind::WriteFence if hold.gate.is_some() => vec![
                 format!("{} puts those files back; skip it to keep them.", self.on_plan("restore")),
@@ -149,7 +153,7 @@ impl NextSteps<'_> {
     /// For a hold that a quota caused.
     fn other_agents(&self, hold: &Hold) -> Option<String> {
         let spent = hold.spent_provider.as_ref()?;
-        let mut others = self.harness.setup().installed_agents().ok()?;
+        let mut others = self.harness.installation().installed_agents().ok()?;
         others.retain(|agent| agent != spent);
         let (first, installed) = (others.first()?, others.join(", "));
         let Some(step) = hold.step else { return Some(format!("Also installed: {installed}.")) };
@@ -171,7 +175,7 @@ impl NextSteps<'_> {
     }
 
     fn to_run(&self, options: &str) -> String {
-        match self.branch_elsewhere().filter(|_| self.outcome.plan.starts_with("branch-")) {
+        match self.branch_elsewhere().filter(|_| self.outcome.about.kind == PlanKind::Branch) {
             Some(branch) => self.global.command_line(&format!("queue{options} {}", quoted(branch))),
             None => self.on_its_branch(self.line_on_plan(&format!("run{options}"))),
         }

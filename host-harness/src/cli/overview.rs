@@ -198,7 +198,7 @@ impl Row<'_> {
         let facts = [
             self.is_running.then(|| "running".to_owned()),
             outcome.hold.as_ref().map(crate::wording::hold),
-            outcome.is_overruled().then(|| "overruled".to_owned()),
+            outcome.overruled.then(|| "overruled".to_owned()),
             count((FindingState::Active, "blocking")),
             count((FindingState::Archived, "left open")),
             is_uncommitted.then(|| "uncommitted correction".to_owned()),

@@ -175,7 +175,7 @@ pub fn resume(global: &Global, Resume { hold: hold_id, confirm, answer, plan }: 
     // Only now, so that Ctrl-C at the question simply ends the program.
     let harness = interruptible(global.options())?;
     let outcome = watch(&harness, |observe| harness.resume(plan.as_deref(), resume.clone(), observe))?;
-    let is_default = outcome.plan.starts_with("branch-") && outcome.about.branch.as_deref() == harness.branch();
+    let is_default = outcome.about.kind == wit::PlanKind::Branch && outcome.about.branch.as_deref() == harness.branch();
     let named = Some(outcome.plan.as_str()).filter(|_| !is_default);
     Ok(finish(&Summary { global, harness: &harness, plan: named }, &outcome))
 }
@@ -234,14 +234,13 @@ pub fn dispatch(global: &Global, dispatch: Dispatch) -> Done {
         &harness,
         Some(&plan),
         Goal::Dispatch(wit::Dispatch {
-            gate,
-            step,
             run_family,
             attempt_id,
             task,
             artifact,
             done,
             correction: correction(corrected, answer),
+            ..wit::Dispatch::new(gate, step)
         }),
     )?;
     Ok(Summary { global, harness: &harness, plan: Some(&plan) }.print(&outcome))

@@ -88,8 +88,7 @@ fn exit_code(listed: &Listed) -> u8 {
         Ok(outcome) if outcome.is_cleared() && !outcome.passes && !outcome.unsaved.is_empty() => {
             summary::exit_code(Status::Stale)
         }
-        Ok(outcome) if outcome.is_overruled() => 0,
-        Ok(outcome) => summary::exit_code(outcome.status),
+        Ok(outcome) => summary::exit_code_of(outcome),
     }
 }
 

@@ -70,8 +70,12 @@ impl Summary<'_> {
                 out(format!("\n{} {}", style("Next:").bold(), steps.join("\n      ")));
             }
         }
-        if outcome.is_overruled() { 0 } else { exit_code(outcome.status) }
+        exit_code_of(outcome)
     }
+}
+
+pub fn exit_code_of(outcome: &Outcome) -> u8 {
+    if outcome.overruled { 0 } else { exit_code(outcome.status) }
 }
 
 pub fn describe(outcome: &Outcome) {

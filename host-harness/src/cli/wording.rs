@@ -62,7 +62,7 @@ pub fn meaning(outcome: &Outcome) -> &'static str {
         Status::Approved => "every gate has passed",
         Status::Open if outcome.pipeline_id.is_none() => "nothing has been reviewed yet",
         Status::Open => "the review is not finished",
-        Status::ClosedWithTbr if outcome.is_overruled() => "a person has dismissed all that blocked this change",
+        Status::ClosedWithTbr if outcome.overruled => "a person has dismissed all that blocked this change",
         Status::ClosedWithTbr => "the budget is spent, with findings left open; this is not approval",
         Status::Salvaged => "the verified work was committed without a review; this is not approval",
         Status::Held => "stopped until a person decides; no round was used",

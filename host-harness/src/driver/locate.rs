@@ -59,7 +59,7 @@ pub fn plan(project: &Project, PlanName { first, place: named }: PlanName, purpo
     let skips_git = purpose == Purpose::ReadOnly && project.store().has(&first)?;
     let (pins, branches) = match project.repository_with_commit() {
         Ok(repository) if !skips_git => {
-            git::pins::of_plan(repository, &first).map(|(pins, listing)| (pins, Some(listing)))?
+            git::witnesses::of_plan(repository, &first).map(|(pins, listing)| (pins, Some(listing)))?
         }
         _ => (Vec::new(), None),
     };

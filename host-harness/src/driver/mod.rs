@@ -12,8 +12,8 @@ use crate::component::{CHUNK_BYTES, ExecTask, Plan, Procedure};
 use crate::error::{Error, Result};
 use crate::git;
 use crate::git::REDIRECTING_VARIABLES;
-use crate::git::pins::Pin;
 use crate::git::refs::Listing;
+use crate::git::witnesses::Witness;
 use crate::process::Jobs;
 use crate::project::Project;
 use crate::project::{outlook, rulings, settings};
@@ -188,10 +188,16 @@ impl<'h, P: Procedure> Session<'h, P> {
             let action = self.next(&reply, observe)?;
             before(&action)?;
             reply = match action {
-                Action::Finish(result) => return Ok(result?),
+                Action::Finish(result) => return self.finish(result),
                 action => self.perform(action, observe)?,
             };
         }
+    }
+
+    /// Takes the result of the last action.
+    pub fn finish(&self, result: std::result::Result<Outcome, wit::Error>) -> Result<Outcome> {
+        self.project.location.repository.iter().for_each(|repository| repository.end_comparing());
+        Ok(result?)
     }
 
     /// Returns the next action, once the rows that must come before it are durable.
@@ -215,13 +221,8 @@ impl<'h, P: Procedure> Session<'h, P> {
         if matches!(turn.action, Action::Wait(_) | Action::Inspect(_) | Action::Commit(_)) {
             self.located.branches = None;
         }
-        match (&turn.action, &self.project.location.repository) {
-            (Action::Wait(_), Some(repository)) => git::contents::release(repository),
-            (Action::Finish(_), Some(repository)) => {
-                git::contents::release(repository);
-                git::diff::release(repository);
-            }
-            _ => {}
+        if let (Action::Wait(_), Some(repository)) = (&turn.action, &self.project.location.repository) {
+            git::contents::release(repository);
         }
         Ok(turn.action)
     }
@@ -263,7 +264,7 @@ impl<'h, P: Procedure> Session<'h, P> {
                 told(self.read_artifact(&path, &token))
             }
             Action::Read(FileRequest { path, source: wit::Source::Tree(tree) }) => {
-                git::diff::read(repository()?, &tree, &path)?.map_or(Reply::Unknown, Reply::Content)
+                git::tree::read(repository()?, &tree, &path)?.map_or(Reply::Unknown, Reply::Content)
             }
             Action::Read(FileRequest { path, source: wit::Source::Disk }) => told(self.read_from_disk(&path)),
             Action::Find(search) => Reply::Found(git::tree::find(repository()?, &search)?),
@@ -290,7 +291,7 @@ impl<'h, P: Procedure> Session<'h, P> {
             Action::Transplant(transplant) => {
                 git::merge::transplant(repository()?, &transplant)?.map_or_else(Reply::Conflicted, Reply::Located)
             }
-            Action::Retain(tree) => git::pins::retain(repository()?, &tree).map(done)?,
+            Action::Retain(tree) => git::witnesses::retain(repository()?, &tree).map(done)?,
             Action::Rule(lines) => rulings::add(project, &lines).map(done)?,
             Action::Discard(token) => self.discard(&token, observe),
             Action::Keep(kept) => Reply::Located(self.keep(&kept.token, &kept.difference)?),
@@ -307,7 +308,13 @@ impl<'h, P: Procedure> Session<'h, P> {
         let (Some(tree), Some(head)) = (tree, self.head.clone()) else { return Ok(()) };
         let repository = self.project.repository_with_commit()?;
         let listing = listing.map_or_else(|| Listing::take(repository), Ok)?;
-        git::pins::add(repository, &listing, &self.located.first, &Pin { place: self.located.place, head }, tree)
+        git::witnesses::add(
+            repository,
+            &listing,
+            &self.located.first,
+            &Witness { place: self.located.place, head },
+            tree,
+        )
     }
 
     fn start(&mut self, token: &str, observe: &mut Observer) -> Reply {

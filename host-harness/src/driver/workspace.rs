@@ -112,7 +112,7 @@ impl<P: Procedure> Session<'_, P> {
     pub fn read_from_disk(&self, name: &str) -> Result<Reply> {
         // What the commit lacks, such as a spec that is not tracked, stays on disk from branch to branch.
         if let Some(tip) = self.project.tip.as_ref().filter(|_| Path::new(name).is_relative())
-            && let Some(contents) = git::diff::read(self.project.repository_with_commit()?, &tip.commit, name)?
+            && let Some(contents) = git::tree::read(self.project.repository_with_commit()?, &tip.commit, name)?
         {
             return Ok(Reply::Content(contents));
         }

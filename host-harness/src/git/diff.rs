@@ -8,7 +8,6 @@ use super::running::{Running, field};
 use super::{Git, Repository, ScratchIndex, as_path, nul_separated, records};
 use super::{kept, objects};
 use crate::error::{IoContext, Result};
-use crate::sys::durable::READ_BYTES_MAX;
 use crate::wit::{Difference, FileMode, Restoration, Span, Version};
 
 /// Under SHA-1 and SHA-256.
@@ -71,16 +70,14 @@ pub(super) fn comparer(repository: &Repository) -> Git {
     repository.git(&[DIFF_TREE, &["--stdin", "-z", "--raw", "--find-renames", "-l1000"]].concat())
 }
 
-/// Ends the comparer. It keeps deleted packs open, and would tell a later session of trees that are gone.
-pub fn release(repository: &Repository) {
-    repository.tree_comparer.release();
-}
-
 /// `None` if this clone lacks one of the trees.
 pub fn compare(repository: &Repository, span: &Span) -> Result<Option<Vec<Difference>>> {
     let sides = [&*span.before, &span.after];
     let list = || {
         let trees = [objects::tree(repository, &span.before)?.id, objects::tree(repository, &span.after)?.id];
+        if trees[0] == trees[1] {
+            return Ok(Vec::new());
+        }
         repository.tree_comparer.ask(repository, |comparer| ask_about(comparer, trees, differences))
     };
     let is_missing = |side: &&str| repository.git(&["ls-tree", "-r", "-d", "--end-of-options", side]).run().is_err();
@@ -127,32 +124,4 @@ pub fn restore(repository: &Repository, Restoration { span, paths }: &Restoratio
         .git(&["checkout-index", "--force", "-z", "--stdin"])
         .input(nul_separated(&kept))
         .run()
-}
-
-pub fn has_tree(repository: &Repository, tree: &str) -> bool {
-    kept::with(repository, &[tree], || objects::tree(repository, tree)).is_ok()
-}
-
-/// A file at the root of a commit. It starts no git of its own.
-pub fn read_at_root(repository: &Repository, commit: &str, name: &str) -> Option<Vec<u8>> {
-    objects::read(repository, &format!("{commit}:{name}"), READ_BYTES_MAX).ok().map(|object| object.contents)
-}
-
-/// `None` for all but a text file. Where it can, it asks the git that is already running, so many cost little.
-pub fn read_text(repository: &Repository, tree: &str, path: &str) -> Option<String> {
-    let ask = || objects::read(repository, &format!("{tree}:{path}"), READ_BYTES_MAX).ok();
-    let asked = if path.contains(char::is_control) { None } else { ask() };
-    let bytes = asked.map(|object| object.contents).or_else(|| read(repository, tree, path).ok().flatten())?;
-    // A folder's listing has NULs too.
-    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
-}
-
-/// `None` only if the tree has no such file.
-pub fn read(repository: &Repository, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
-    let list =
-        || repository.git(&["ls-tree", "--format=%(objecttype) %(objectname)", "--end-of-options", tree, path]).line();
-    kept::with(repository, &[tree], list)?
-        .strip_prefix("blob ")
-        .map(|id| Ok(objects::read(repository, id, READ_BYTES_MAX)?.contents))
-        .transpose()
 }

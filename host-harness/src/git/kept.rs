@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::Repository;
-use super::{pins, snapshot};
+use super::{snapshot, witnesses};
 use crate::error::{IoContext, Result};
 use crate::sys::durable::{self, Access};
 use crate::sys::expiry;
@@ -56,10 +56,10 @@ pub(super) fn with<T>(repository: &Repository, trees: &[&str], run: impl Fn() ->
 /// No witness's name changes, so `meanwhile` may read those.
 pub fn tidy<T>(repository: &Repository, meanwhile: impl FnOnce() -> Result<T>) -> Result<T> {
     let marker = packs(repository).with_file_name("refs-hold-commits-only");
-    let listing = (!marker.exists()).then(|| pins::start_listing_all(repository)).transpose()?;
+    let listing = (!marker.exists()).then(|| witnesses::start_listing_all(repository)).transpose()?;
     let result = meanwhile()?;
     if let Some(listing) = listing {
-        move_snapshots_out_of_refs(repository, &pins::witness_trees(listing)?)?;
+        move_snapshots_out_of_refs(repository, &witnesses::witness_trees(listing)?)?;
         durable::swap(&marker, b"")?;
     }
     expiry::remove_old(&packs(repository));
@@ -72,7 +72,7 @@ fn move_snapshots_out_of_refs(repository: &Repository, witnesses: &[(String, Str
     }
     let in_commits =
         repository.git(&["rev-list", "--format=%T", "--branches", "--remotes", "--tags", "HEAD"]).line()?;
-    let (committed, empty) = (snapshot::tree_of(repository, "HEAD")?, pins::write_empty_tree(repository)?);
+    let (committed, empty) = (snapshot::tree_of(repository, "HEAD")?, witnesses::write_empty_tree(repository)?);
     let harmless: HashSet<_> = in_commits.lines().chain([empty.as_str()]).collect();
     for (name, tree) in witnesses.iter().filter(|(_, tree)| !harmless.contains(tree.as_str())) {
         keep(repository, tree, &committed)?;

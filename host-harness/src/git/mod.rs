@@ -11,16 +11,17 @@ mod languages;
 pub mod merge;
 mod objects;
 pub mod personal;
-pub mod pins;
 pub mod refs;
 mod resident;
 mod running;
 pub mod sandbox;
+mod scratch;
 pub mod snapshot;
 pub mod staged;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+pub mod witnesses;
 pub mod worktrees;
 
 use std::cell::{Cell, RefCell};
@@ -33,6 +34,7 @@ use self::command::refuse_old_version;
 pub use self::command::{Git, REDIRECTING_VARIABLES};
 use self::resident::Resident;
 use self::running::Running;
+use self::scratch::{ScratchIndex, foreign_git, scratch_folder};
 use crate::error::{IoContext, Result};
 use crate::sys::lock::Lock;
 use crate::wit::Span;
@@ -110,6 +112,12 @@ impl Repository {
         self.common_dir.join(named).canonicalize().or_cannot("resolve", &self.common_dir)
     }
 
+    /// The commands that compare keep deleted packs open, and would tell a later session of trees that are gone.
+    pub fn end_comparing(&self) {
+        contents::release(self);
+        self.tree_comparer.release();
+    }
+
     /// Held by whoever may change this worktree.
     pub fn lock_path(&self) -> PathBuf {
         self.git_dir.join("review-budget.lock")
@@ -137,79 +145,6 @@ impl Repository {
         self.settings.push(format!("core.hooksPath={hooks}"));
         Ok(())
     }
-}
-
-/// A throwaway index, for building a tree without touching the user's.
-struct ScratchIndex<'a> {
-    repository: &'a Repository,
-    worktree: &'a Path,
-    folder: tempfile::TempDir,
-}
-
-impl<'a> ScratchIndex<'a> {
-    fn of(repository: &'a Repository, worktree: &'a Path, tree: &str) -> Result<Self> {
-        let index = Self::empty(repository, worktree)?;
-        kept::with(repository, &[tree], || index.git(&["read-tree", tree]).run())?;
-        Ok(index)
-    }
-
-    fn empty(repository: &'a Repository, worktree: &'a Path) -> Result<Self> {
-        Ok(Self { repository, worktree, folder: scratch_folder()? })
-    }
-
-    fn path(&self) -> PathBuf {
-        self.folder.path().join("index")
-    }
-
-    fn git(&self, arguments: &[&str]) -> Git {
-        foreign_git(self.repository, self.worktree, &self.path(), arguments)
-    }
-
-    /// Makes these paths what they are on disk.
-    fn take_from_disk(&self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
-        self.update("--remove", paths)
-    }
-
-    fn remove(&self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
-        self.update("--force-remove", paths)
-    }
-
-    fn update(&self, mode: &str, paths: &[impl AsRef<[u8]>]) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        self.git(&["update-index", "--add", "--replace", mode, "-z", "--stdin"]).input(nul_separated(paths)).run()
-    }
-
-    /// Sets entries given as `mode id\tpath`. Mode 0 removes one.
-    fn set(&self, entries: &[Vec<u8>]) -> Result<()> {
-        self.git(&["update-index", "-z", "--index-info"]).input(nul_separated(entries)).run()
-    }
-
-    fn tree(&self) -> Result<String> {
-        // Every object is from a tree of ours or was just written, so none can be missing.
-        self.git(&["write-tree", "--missing-ok"]).line()
-    }
-}
-
-/// Git with our repository, and another index and maybe another worktree. It never reads a
-/// sandbox's own `.git`, whose settings an agent could make run a program.
-fn foreign_git(repository: &Repository, worktree: &Path, index: &Path, arguments: &[&str]) -> Git {
-    let settings = [
-        "core.splitIndex=false",
-        "core.fsmonitor=false",
-        "core.sparseCheckout=false",
-        "core.hooksPath=/dev/null",
-        "core.safecrlf=false",
-        "core.ignoreStat=false",
-        "index.skipHash=true",
-    ];
-    let git = Git::with_settings(worktree, &settings, arguments);
-    git.env("GIT_DIR", &repository.git_dir).env("GIT_WORK_TREE", worktree).env("GIT_INDEX_FILE", index)
-}
-
-fn scratch_folder() -> Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("review-budget-").tempdir().or_cannot("create a folder in", &std::env::temp_dir())
 }
 
 fn nul_separated<P: AsRef<[u8]>>(items: &[P]) -> Vec<u8> {

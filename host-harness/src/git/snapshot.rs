@@ -202,9 +202,11 @@ fn marked_entries(repository: &Repository, listed: &[u8]) -> Vec<Vec<u8>> {
     marked.map(<[u8]>::to_vec).collect()
 }
 
-/// Changes whenever a snapshot would, for the price of one `git status`.
+/// Its fingerprint changes whenever a snapshot would, and costs no tree.
 pub fn checkout(repository: &Repository, policy: &Policy, scope: &Scope) -> Result<Checkout> {
-    let Status { commit, edits, .. } = read_status(repository, start_status(repository)?)?;
+    let (status, overlooked) = (start_status(repository)?, Overlooked::start(repository)?);
+    let Status { commit, mut edits, .. } = read_status(repository, status)?;
+    edits.extend(overlooked.edits(repository)?);
     let fingerprint = Edits::partition(edits, policy, scope)?.fingerprint(&repository.worktree, &commit);
     Ok(Checkout {
         root: repository.worktree.to_string_lossy().into(),

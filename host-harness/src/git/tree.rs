@@ -1,4 +1,4 @@
-//! Finds files in a tree. Git would, but before 2.38 it takes no path with a line break in a batch.
+//! Reads and finds files in a tree. Git would find them, but before 2.38 it takes no path with a line break in a batch.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::objects::{self, Object};
 use super::{Repository, kept};
 use crate::error::Result;
+use crate::sys::durable::READ_BYTES_MAX;
 use crate::wit::{FileSearch, FoundFile};
 
 /// As in git and Linux. A loop of links ends here.
@@ -13,6 +14,33 @@ const LINKS_MAX: usize = 40;
 /// As in Linux, where no longer target can be checked out.
 const TARGET_BYTES_MAX: u64 = 4096;
 const FILE_BYTES_MAX: u64 = 1 << 20;
+
+pub fn exists(repository: &Repository, tree: &str) -> bool {
+    kept::with(repository, &[tree], || objects::tree(repository, tree)).is_ok()
+}
+
+/// It starts no git of its own, and so gives `None` for a path with a control character too.
+pub fn read_quickly(repository: &Repository, tree: &str, path: &str) -> Option<Vec<u8>> {
+    let name = (!path.contains(char::is_control)).then(|| format!("{tree}:{path}"))?;
+    objects::read(repository, &name, READ_BYTES_MAX).ok().map(|object| object.contents)
+}
+
+/// `None` for all but a text file. Where it can, it asks the git that is already running, so many cost little.
+pub fn read_text(repository: &Repository, tree: &str, path: &str) -> Option<String> {
+    let bytes = read_quickly(repository, tree, path).or_else(|| read(repository, tree, path).ok().flatten())?;
+    // A folder's listing has NULs too.
+    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+/// `None` only if the tree has no such file.
+pub fn read(repository: &Repository, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
+    let list =
+        || repository.git(&["ls-tree", "--format=%(objecttype) %(objectname)", "--end-of-options", tree, path]).line();
+    kept::with(repository, &[tree], list)?
+        .strip_prefix("blob ")
+        .map(|id| Ok(objects::read(repository, id, READ_BYTES_MAX)?.contents))
+        .transpose()
+}
 
 pub fn find(repository: &Repository, FileSearch { commit, folders, names }: &FileSearch) -> Result<Vec<FoundFile>> {
     let is_wanted = |name: &&Vec<u8>| names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted.as_bytes()));

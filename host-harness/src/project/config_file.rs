@@ -74,14 +74,17 @@ impl ConfigFile {
         Ok(Self { path, folder, text, outer, deciding_paths, is_borrowed })
     }
 
-    /// The file that a checkout of this commit would have at its root, else the one that we have.
+    /// The file that a checkout of this commit would have in our folder or at its root, else the one that we have.
     pub fn in_commit(&self, options: &Options, location: &Location, commit: &str) -> Self {
         let repository = location.repository.as_ref().filter(|_| options.config.is_none());
-        let Some(text) =
-            repository.and_then(|repository| git::diff::read_at_root(repository, commit, config::FILE_NAME))
-        else {
-            return self.clone();
+        let read = |folder: &Path| {
+            git::tree::read_quickly(repository?, commit, &folder.join(config::FILE_NAME).to_string_lossy())
         };
+        let is_nested = !self.folder.as_os_str().is_empty();
+        if let Some(text) = is_nested.then(|| read(&self.folder)).flatten() {
+            return Self { text: Some(text), ..self.clone() };
+        }
+        let Some(text) = read(Path::new("")) else { return self.clone() };
         let path = location.tree.join(config::FILE_NAME);
         let (folder, outer, deciding_paths) = (PathBuf::new(), Vec::new(), vec![path.clone()]);
         Self { path, folder, text: Some(text), outer, deciding_paths, is_borrowed: false }

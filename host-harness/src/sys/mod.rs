@@ -1,4 +1,4 @@
-//! The operating system: durable writes, locks, paths and the clock. Nothing here knows of reviews.
+//! The operating system: durable writes, locks, paths, the clock and the environment.
 
 pub mod clock;
 pub mod durable;
@@ -10,7 +10,7 @@ pub mod paths;
 use crate::error::{IoContext, Result};
 
 pub const STORE_VARIABLE: &str = "REVIEW_BUDGET_STORE";
-/// These may hold the database's password, so no child gets them.
+/// These may hold the database's password, so no child gets them while a database is in use.
 pub const SECRET_VARIABLES: [&str; 2] = [STORE_VARIABLE, "PGPASSWORD"];
 
 /// Set for git's hooks while we commit, so that a hook which calls us does not ask for a review of that.

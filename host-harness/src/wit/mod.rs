@@ -32,7 +32,7 @@ pub use policy::output::{Channel, Exit, Progress};
 pub use policy::pidex::{Candidate, Contents, OpenedPlan, ReviewedGate};
 pub use policy::reports::{
     About, CorrectorEdits, DegradedLane, Event, EventKind, Forecast, GateForecast, GateReport, Hold, HoldKind, LeftOut,
-    Omission, Outcome, Status,
+    Omission, Outcome, PlanKind, Status,
 };
 pub use policy::requests::{
     Backlog, Caller, CommitRange, Configuration, Context, Correction, Dismiss, Dispatch, Followed, Goal, OwedChange,
@@ -86,6 +86,8 @@ impl Dispatch {
             run_family: None,
             attempt_id: None,
             task: None,
+            words: None,
+            last_message: None,
             artifact: None,
             done: false,
             correction: Correction::Agent,
@@ -120,13 +122,7 @@ impl Outcome {
 
     /// Every gate that was asked for approved or is overruled. The check may still fail: see `passes`.
     pub fn is_cleared(&self) -> bool {
-        self.status == Status::Approved || self.is_overruled()
-    }
-
-    /// No gate that was asked for stands in the way, although a person had to overrule one.
-    pub fn is_overruled(&self) -> bool {
-        let is_cleared = |gate: &GateReport| gate.overruled || gate.status == Status::Approved;
-        self.status == Status::ClosedWithTbr && self.gates.iter().all(is_cleared)
+        self.status == Status::Approved || self.overruled
     }
 }
 

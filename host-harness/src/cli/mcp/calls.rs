@@ -1,15 +1,13 @@
 //! What each tool does.
 
 use review_budget::wit::{self, Correction, Goal, Outcome, Status};
-use review_budget::{Harness, Options, Progress};
+use review_budget::{Harness, Observer, Options};
 
 use super::disputes;
 use super::meta::Conversation;
 use super::reply::Reply;
 use super::tools::{Call, Dispatch, Run, mistake};
 use crate::problem::Problem;
-
-type Observer<'a> = dyn FnMut(Progress) + 'a;
 
 pub fn perform(call: Call, said: Conversation, options: Options, observe: &mut Observer) -> Reply {
     // Opened anew for each call, which so finds the present branch and configuration.
@@ -56,6 +54,7 @@ fn dispatch(
     if standing.status == Status::Stale {
         return Ok(standing);
     }
-    let dispatch = wit::Dispatch { task: said.into_task(), ..wit::Dispatch::new(gate, step) };
+    let dispatch =
+        wit::Dispatch { words: said.words, last_message: said.last_message, ..wit::Dispatch::new(gate, step) };
     Ok(harness.pursue(None, Goal::Dispatch(dispatch), observe)?)
 }

@@ -15,7 +15,7 @@ pub fn after_outcome(outcome: &Outcome, is_running: bool) -> Option<String> {
         _ if is_running => WAIT,
         Status::Approved if wording::left_open(outcome).is_empty() => return None,
         Status::Approved => &format!("tell the person that it is approved{}", wording::left_open(outcome)),
-        _ if outcome.is_overruled() => &format!("{}; leave those findings", wording::meaning(outcome)),
+        _ if outcome.overruled => &format!("{}; leave those findings", wording::meaning(outcome)),
         Status::Open if outcome.pipeline_id.is_none() => "review_run starts the review",
         Status::Open | Status::ChangesRequested if outcome.correction_due().is_some() => {
             "fix the findings, then call review_run; name any that is wrong in its `disputes`, with evidence"

@@ -49,7 +49,7 @@ fn overruled_badge() -> Markup {
 }
 
 fn plan_badge(plan: &Plan) -> Markup {
-    if plan.outcome.as_ref().is_ok_and(Outcome::is_overruled) { overruled_badge() } else { badge(plan.status) }
+    if plan.outcome.as_ref().is_ok_and(|outcome| outcome.overruled) { overruled_badge() } else { badge(plan.status) }
 }
 
 /// A branch may have several plans, so the id goes with its name.
@@ -134,7 +134,7 @@ fn gate(report: &GateReport, events: &[Event], outcome: &Outcome, code: &Code) -
                 }
             }
             @if let Some(error) = &report.error { p.notice { (escape(&error.message)) } }
-            @if !outcome.is_overruled() && (report.overruled || (is_cleared && report.status != Status::Approved)) {
+            @if !outcome.overruled && (report.overruled || (is_cleared && report.status != Status::Approved)) {
                 p.meaning { "A person has dismissed all that blocked this gate." }
             }
             @if !events.is_empty() { (timeline(&events)) }

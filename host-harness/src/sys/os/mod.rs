@@ -9,7 +9,7 @@ mod portable;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 
-use rustix::process::{Pid, getpid, test_kill_process};
+use rustix::process::{Pid, Resource, Rlimit, getpid, getrlimit, setrlimit, test_kill_process};
 
 #[cfg(all(target_os = "linux", not(feature = "portable")))]
 use self::linux as platform;
@@ -23,6 +23,16 @@ pub fn memory_file(contents: &[u8]) -> io::Result<File> {
     file.write_all(contents)?;
     file.rewind()?;
     Ok(file)
+}
+
+/// Raises the soft limit to this, as far as the hard one allows. On macOS it starts at 256.
+pub fn allow_open_files(count: u64) {
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < count) {
+        // If it stays too low, whatever cannot be opened says so.
+        let _ =
+            setrlimit(Resource::Nofile, Rlimit { current: Some(count.min(limit.maximum.unwrap_or(count))), ..limit });
+    }
 }
 
 /// With a start time, a later process that got the same id does not count.

@@ -20,10 +20,10 @@ pub fn archived_items(history: &History) -> Vec<ArchiveItem> {
     }
     let mut items = Vec::new();
     for (_, log) in history.gates() {
-        let dispatches = || log.finished.iter().map(|finished| &finished.dispatch).chain(&log.open);
         items.extend(log.tracker.all().iter().filter_map(|finding| {
             let event = archivings.get(&finding.archive_id)?;
-            let identity = dispatches().map(|it| &it.identity).find(|identity| Some(identity.step) == event.step)?;
+            let identity =
+                log.dispatches().map(|it| &it.identity).find(|identity| Some(identity.step) == event.step)?;
             Some(archive::item(finding, &history.id, &identity.family, &event.time))
         }));
     }

@@ -1,6 +1,6 @@
 //! Witnesses under `refs/review-budget/`. Each name holds the head of the history before an attempt,
 //! so the repository knows what budget was spent. A push may carry them, so each points at a tree
-//! that is public already, or at the empty one.
+//! that is committed, or at the empty one.
 
 use super::Repository;
 use super::refs::Listing;
@@ -13,7 +13,7 @@ use crate::wit::Head;
 const EMPTY_TREES: [&str; 2] =
     ["4b825dc642cb6eb9a060e54bf8d69288fbee4904", "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"];
 
-pub struct Pin {
+pub struct Witness {
     /// Which plan of the succession, from 1.
     pub place: u32,
     pub head: Head,
@@ -24,7 +24,7 @@ pub fn add(
     repository: &Repository,
     listing: &Listing,
     first_plan: &str,
-    Pin { place, head }: &Pin,
+    Witness { place, head }: &Witness,
     tree: &str,
 ) -> Result<()> {
     let commit = snapshot::latest_commit(repository)?;
@@ -79,13 +79,13 @@ pub fn plans(repository: &Repository) -> Result<Vec<String>> {
 }
 
 /// The same command lists the branches.
-pub fn of_plan(repository: &Repository, first_plan: &str) -> Result<(Vec<Pin>, Listing)> {
+pub fn of_plan(repository: &Repository, first_plan: &str) -> Result<(Vec<Witness>, Listing)> {
     let prefix = format!("refs/review-budget/{first_plan}/");
     let listing = Listing::take_with(repository, &[&prefix])?;
     let pin = |name: &str| {
         let (place, head) = name.strip_prefix(&prefix)?.split_once('/')?;
         let (rows, hash) = head.split_once('-')?;
-        Some(Pin { place: place.parse().ok()?, head: Head { rows: rows.parse().ok()?, hash: hash.to_owned() } })
+        Some(Witness { place: place.parse().ok()?, head: Head { rows: rows.parse().ok()?, hash: hash.to_owned() } })
     };
     Ok((listing.below(&prefix).filter_map(|witness| pin(&witness.name)).collect(), listing))
 }

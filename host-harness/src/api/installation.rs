@@ -9,11 +9,11 @@ use crate::project::{Project, settings};
 use crate::sys::durable::{self, Access};
 
 /// For the commands that write a configuration or an agent CLI's settings.
-pub struct Setup<'h> {
+pub struct Installation<'h> {
     project: &'h Project,
 }
 
-impl<'h> Setup<'h> {
+impl<'h> Installation<'h> {
     pub(super) fn new(project: &'h Project) -> Self {
         Self { project }
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::session::{Flow, Halt, Session};
-use super::{gate, host, opening};
+use super::{holds, host, opening};
 use crate::error::Result;
 use crate::failure::{Cause, Failure};
 use crate::history::detail::{Launch, Route};
@@ -37,7 +37,7 @@ pub async fn choose(session: &mut Session, identity: &Identity) -> Flow<Option<R
             None if person_insists(session, gate) => return Ok(Some(provider.route())),
             None => {
                 opening::take_over(session).await?;
-                gate::hold(session, identity, limit.hold_kind(role), &limit, role, &provider.name)?;
+                holds::for_failure(session, identity, limit.hold_kind(role), &limit, role, &provider.name)?;
                 return Ok(None);
             }
         }
