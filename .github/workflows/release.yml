@@ -42,6 +42,9 @@ jobs:
       - run: scripts/package
       - name: Install and run each package
         run: node --test tests/clients/packages.test.ts
+      - name: Pack the SDK and the Pi extension, which are the same on every platform
+        if: matrix.runner == 'ubuntu-24.04'
+        run: npm ci && npm pack --workspace sdk --workspace pi-extension --pack-destination target/packages
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.runner }}

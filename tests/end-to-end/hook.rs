@@ -32,6 +32,16 @@ fn the_agent_is_sent_back_twice_and_only_the_persons_next_prompt_renews_the_budg
 }
 
 #[test]
+fn work_that_came_after_a_prompts_approval_is_reviewed_at_the_next_prompts_stop() {
+    let project = Project::new("");
+    stop(&project, "first", false);
+    stop(project.write("app.py", "too late\n"), "first", false);
+    assert_eq!(project.launches().len(), 1);
+    stop(&project, "a question", false);
+    assert!(project.prompt(1).contains("too late"));
+}
+
+#[test]
 fn a_failed_reviewer_or_a_broken_configuration_never_blocks() {
     let project = Project::new("[[rule]]\ndo = 'crash'");
     let told = stop(&project, "first", false);

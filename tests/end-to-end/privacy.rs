@@ -80,3 +80,16 @@ fn an_excluded_file_of_rules_reaches_no_prompt() {
     project.write("app.py", "changed\n").run("run").expect(0, "APPROVED");
     assert!(project.has_shown("public rule") && !project.has_shown("private rule"));
 }
+
+#[test]
+fn a_key_in_a_task_an_answer_or_a_spec_reaches_no_row_or_prompt() {
+    const KEY: &str = "sk-ant-api03-Zm9vYmFyYmF6cXV4MTIzNDU2Nzg5MGFiY2RlZmdo";
+    let project = Project::new("[[rule]]\ntimes = 2\ndo = 'crash'");
+    project.write("spec.md", &format!("Use {KEY}\n")).sh("echo spec.md >> .git/info/exclude");
+    project.run("open --plan 7 --spec spec.md").expect(0, "OPEN");
+    let held =
+        project.run(&format!("dispatch --plan 7 --gate code-review --step initial --task {KEY}")).expect(5, "HELD");
+    project.run(&format!("{} --answer {KEY}", held.resume())).expect(0, "APPROVED");
+    assert!(project.prompt(2).matches("[masked]").count() == 3, "{}", project.prompt(2));
+    assert!(contents(&project.state.join("pipeline-events")).iter().all(|(_, rows)| !rows.contains(KEY)));
+}

@@ -198,6 +198,15 @@ fn a_worktree_stays_for_as_long_as_it_holds_work() {
     assert_eq!(project.worktrees(), [worktree]);
 
     project.sh(&format!("cd {}; git add -A; git commit -qnm kept", worktree.display()));
+    let git_folder = project.sh(&format!("git -C {} rev-parse --absolute-git-dir", worktree.display()));
+    let in_use = std::fs::File::open(Path::new(git_folder.trim()).join("review-budget.lock")).unwrap();
+    // A run that a person started there holds the plan too, so the queue never gets as far as the files.
+    let plan_lock = files_in(&project.state).into_iter().find(|path| path.ends_with("branch-a.lock")).unwrap();
+    let plan_in_use = std::fs::File::open(plan_lock).unwrap();
+    in_use.lock().and_then(|()| plan_in_use.lock()).unwrap();
+    project.run("queue a");
+    assert_eq!(project.worktrees(), [worktree]);
+    drop((in_use, plan_in_use));
     assert_eq!(project.run("queue a").expect(0, "APPROVED").json["plans"][0]["passes"], true);
     assert_eq!((project.worktrees(), project.launches().len()), (Vec::new(), 3));
 }

@@ -128,9 +128,9 @@ pub fn after_stop(stop: Stopping, outcome: Option<&Outcome>, memory: &[u8]) -> R
     };
     conversation.plan = outcome.pipeline_id.as_ref().map(|_| outcome.plan.clone());
     conversation.heard_at = Some(stop.signal.unix_ms);
-    memory.last_stop = Some(Mark::of(&stop.signal));
     // No review has seen a stale tree, so the next prompt's stop must not take it for reviewed.
     if outcome.status != Status::Stale {
+        memory.last_stop = Some(Mark::of(&stop.signal));
         memory.fingerprint = stop.signal.checkout.fingerprint;
     }
     Responded { response, memory: memory.with(conversation) }

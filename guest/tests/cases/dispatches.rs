@@ -271,3 +271,15 @@ fn a_call_that_is_not_due_is_refused_and_changes_nothing() {
     assert_eq!(plan.journal(0), Ok(Vec::new()));
     assert_eq!(Plan::new(String::new(), "7".to_owned()).read(b"").unwrap_err().code, ErrorCode::IdentityInvalid);
 }
+
+#[test]
+fn an_authors_correction_can_name_no_artifact_that_would_hide_files() {
+    let mut story = Story::new();
+    story.play(Goal::Open, []);
+    story.play(dispatch(Step::Initial, None), [Disappoints]);
+    story.world.write(CODE, "edited");
+    story.refused(dispatch_with(Step::Correction1, |dispatch| {
+        (dispatch.correction, dispatch.artifact) = (Correction::Author, Some("src".to_owned()));
+    }));
+    assert!(story.told().contains("DispatchDenied: an author's correction launches no agent"));
+}

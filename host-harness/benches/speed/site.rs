@@ -64,6 +64,8 @@ impl Site {
         let site = Self::outside_git();
         site.run_git(&["init --initial-branch=work"]);
         site.write("app/.git/objects/info/alternates", objects);
+        // It is no part of the change.
+        site.write("app/.git/info/exclude", "/.review-budget.toml\n");
         site.run_git(&[&format!("reset --hard {tip}"), &format!("branch main {base}")]);
         site.configure(APPROVAL, "", "");
         site

@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 
 /// A record's `version`, which refuses any but ours. A record with none is of version 1, so that
 /// is never written.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "u32")]
 pub struct Version;
 

@@ -8,14 +8,17 @@
 //! rulings/<key>.jsonl                    what has been decided about the project's findings
 //! ```
 
+use std::cell::Cell;
 use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::file_writer::FileWriter;
+use super::foreign_streams::Scan;
 use super::pidex_lock;
 use super::{Store, Stored, Writer, refuse_if_too_new};
 use crate::component::Policy;
@@ -34,6 +37,8 @@ pub struct Files {
     pub(super) state: PathBuf,
     pub(super) project: String,
     pub(super) key: String,
+    /// A reader saves no cache, and would otherwise list the folder again for each plan that it reads.
+    pub(super) latest_scan: Rc<Cell<Option<Scan>>>,
 }
 
 /// Where a plan's stream is.
@@ -55,7 +60,13 @@ pub(super) struct HeadRecord {
 
 impl Files {
     pub fn new(policy: &Policy, state: &Path, project: &str, key: &str) -> Self {
-        Self { policy: policy.clone(), state: state.to_owned(), project: project.to_owned(), key: key.to_owned() }
+        Self {
+            policy: policy.clone(),
+            state: state.to_owned(),
+            project: project.to_owned(),
+            key: key.to_owned(),
+            latest_scan: Rc::default(),
+        }
     }
 
     pub fn events(&self) -> PathBuf {

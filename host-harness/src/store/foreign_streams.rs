@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use rustix::fs::{AtFlags, FileType, Stat, statat};
@@ -30,7 +31,7 @@ fn stamp(file: &Stat, settled_by: Duration) -> Stamp {
 }
 
 /// The first line of the cache. The second lists our own streams, and is rarely read.
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 struct Foreign {
     #[serde(default, skip_serializing, rename = "version")]
     _version: Version,
@@ -38,11 +39,17 @@ struct Foreign {
     streams: BTreeMap<String, Stream>,
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 struct Stream {
     stamp: Stamp,
     opening: Option<(String, String)>,
     reviewed: Vec<(String, saved::Gate)>,
+}
+
+/// What a scan found that the cache lacked.
+pub(super) struct Scan {
+    foreign: Foreign,
+    ours: Rc<BTreeSet<String>>,
 }
 
 pub struct ForeignStreamCache<'a> {
@@ -50,7 +57,7 @@ pub struct ForeignStreamCache<'a> {
     folder: String,
     foreign: Foreign,
     /// Loaded once the cache is found to be out of date.
-    ours: Option<BTreeSet<String>>,
+    ours: Option<Rc<BTreeSet<String>>>,
 }
 
 impl<'a> ForeignStreamCache<'a> {
@@ -75,7 +82,13 @@ impl<'a> ForeignStreamCache<'a> {
         };
 
         let folder_stamp = stat(".")?.and_then(|folder| stamp(&folder, settled_by));
-        if folder_stamp.is_none() || folder_stamp != siblings.foreign.folder {
+        let is_current = |foreign: &Foreign| folder_stamp.is_some() && folder_stamp == foreign.folder;
+        if !is_current(&siblings.foreign)
+            && let Some(latest) = files.latest_scan.take().filter(|latest| is_current(&latest.foreign))
+        {
+            (siblings.foreign, siblings.ours) = (latest.foreign, Some(latest.ours));
+        }
+        if !is_current(&siblings.foreign) {
             let (known_ours, mut known) = (load_ours(), std::mem::take(&mut siblings.foreign.streams));
             let names =
                 durable::names_in(&path)?.into_iter().filter_map(|name| Some(name.strip_suffix(".jsonl")?.to_owned()));
@@ -83,7 +96,7 @@ impl<'a> ForeignStreamCache<'a> {
             let streams =
                 others.into_iter().map(|name| known.remove_entry(&name).unwrap_or((name, Stream::default()))).collect();
             (siblings.foreign, siblings.ours) =
-                (Foreign { _version: Version, folder: folder_stamp, streams }, Some(ours));
+                (Foreign { _version: Version, folder: folder_stamp, streams }, Some(ours.into()));
         }
 
         let mut adopted = Vec::new();
@@ -106,11 +119,14 @@ impl<'a> ForeignStreamCache<'a> {
             }
             let reviewed = contents.reviewed.into_iter().map(|it| (it.plan, it.gate.into())).collect();
             *stream = Stream { stamp: now_stamp, opening: contents.opening.map(|it| (it.plan, it.project)), reviewed };
-            siblings.ours.get_or_insert_with(&mut load_ours);
+            siblings.ours.get_or_insert_with(|| load_ours().into());
         }
         for name in adopted {
             siblings.foreign.streams.remove(&name);
-            siblings.ours.get_or_insert_default().insert(name);
+            Rc::make_mut(siblings.ours.get_or_insert_default()).insert(name);
+        }
+        if let Some(ours) = siblings.ours.clone() {
+            files.latest_scan.set(Some(Scan { foreign: siblings.foreign.clone(), ours }));
         }
         Ok(siblings)
     }
@@ -145,7 +161,7 @@ impl<'a> ForeignStreamCache<'a> {
     /// A cache that cannot be written only costs time.
     pub fn save(self) {
         if let (Some(ours), Ok(foreign)) = (&self.ours, serde_json::to_string(&self.foreign)) {
-            let _ = durable::swap(&self.cache_path(), format!("{foreign}\n{}\n", serde_json::json!(ours)).as_bytes());
+            let _ = durable::swap(&self.cache_path(), format!("{foreign}\n{}\n", serde_json::json!(**ours)).as_bytes());
         }
     }
 
