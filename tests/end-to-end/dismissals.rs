@@ -32,6 +32,16 @@ fn a_wrong_finding_is_undone_dismissed_and_never_met_again() {
 }
 
 #[test]
+fn a_rejection_that_was_overruled_makes_no_later_edit_its_correction() {
+    let project = Project::new(OBJECTS_ONCE);
+    project.run("run").expect(0, "APPROVED");
+    project.run("undo");
+    project.run(DISMISS);
+    project.write("app.py", "one\ntwo\n\n\nmine\n").run("run --new-plan");
+    assert!(project.passes_check());
+}
+
+#[test]
 fn the_same_finding_on_other_code_blocks_again() {
     let project = rejected();
     project.run(DISMISS);

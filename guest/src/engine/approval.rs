@@ -23,7 +23,7 @@ pub fn has_skipped_verify(session: &Session, subject: &Subject) -> bool {
 pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject) -> Result<bool> {
     if gate == Gate::Critic && subject.spec_digest.is_some() {
         return Ok(tree::spec(session).await?.map(|(_, text)| sha256(text)) == subject.spec_digest);
-    } else if has_skipped_verify(session, subject) {
+    } else if has_skipped_verify(session, subject) || was_plainly_edited(session, subject).await? {
         return Ok(false);
     } else if session.call.is_overview && is_untouched(session, subject).await? {
         return Ok(true);
@@ -40,15 +40,28 @@ pub async fn is_same_change(session: &mut Session, gate: Gate, subject: &Subject
         return Ok(false);
     }
     let upstream = compare::known_listing(session, &subject.base_commit, &now.base.commit).await?;
-    let named = session.history.last_launch.iter().flat_map(|launch| &launch.left_out);
-    let withheld = named.filter(|file| file.reason == Omission::Secret).map(|file| file.path.as_str()).collect();
-    let Some(drifts) = drift(&reviewed, &present, &upstream.all, &withheld) else { return Ok(false) };
+    let Some(drifts) = drift(&reviewed, &present, &upstream.all, &withheld_secrets(session)) else { return Ok(false) };
 
     let (since, upstream): (Vec<_>, Vec<_>) =
         drifts.into_iter().map(|Drift { since, upstream }| (since, upstream)).unzip();
     let (since, upstream) =
         (compare::with_contents(session, since).await?, compare::with_contents(session, upstream).await?);
     Ok(since.files().iter().zip(upstream.files()).all(|(since, upstream)| since.content.is_within(&upstream.content)))
+}
+
+fn withheld_secrets(session: &Session) -> BTreeSet<&str> {
+    let named = session.history.last_launch.iter().flat_map(|launch| &launch.left_out);
+    named.filter(|file| file.reason == Omission::Secret).map(|file| file.path.as_str()).collect()
+}
+
+/// On one base the two trees must agree, and no contents need be read to see that they do not.
+async fn was_plainly_edited(session: &mut Session, subject: &Subject) -> Result<bool> {
+    let Some(now) = tree::present(session).await?.filter(|now| now.base.commit == subject.base_commit) else {
+        return Ok(false);
+    };
+    let since = compare::listing_under_review(session, &subject.tree, &now.tree).await?.unwrap_or_default();
+    let withheld = withheld_secrets(session);
+    Ok(since.names().any(|name| !withheld.contains(name.as_str())))
 }
 
 /// Once the base has a whole branch, commits that were put on top of the reviewed one look like the base's own.

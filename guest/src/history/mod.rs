@@ -151,11 +151,15 @@ impl History {
         self.last_launch.as_ref().map_or(&[], |launch| &launch.guarded)
     }
 
-    /// The trees that a review rejected, in this plan or with no commit since in an earlier one.
+    /// The trees that a review rejected and that so need a correction, in this plan or with no commit since in an earlier one.
     pub fn rejected_trees(&self) -> Vec<TreeId> {
-        let finished = self.gates.iter().flat_map(|log| &log.finished);
-        let rejections =
-            finished.filter(|it| matches!(it.conclusion, Conclusion::ChangesRequested | Conclusion::Closed));
+        let rejections = self.gates.iter().flat_map(|log| {
+            let is_dismissed = |id: &String| log.tracker.get(id).is_some_and(Finding::is_dismissed);
+            log.finished.iter().filter(move |it| {
+                let is_overruled = !it.blockers.is_empty() && it.blockers.iter().all(is_dismissed);
+                matches!(it.conclusion, Conclusion::ChangesRequested | Conclusion::Closed) && !is_overruled
+            })
+        });
         let own = rejections.filter_map(|it| it.dispatch.subject()).map(|subject| &subject.tree);
         self.opening.iter().flat_map(|opening| &opening.rejected).chain(own).cloned().collect()
     }

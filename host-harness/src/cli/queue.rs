@@ -37,7 +37,7 @@ pub fn run(global: &Global, queue: Queue) -> Done {
 
     let mut table = Table::new(global, &harness, all.iter().map(|worked| &worked.listed), true);
     for (row, worked) in table.rows.iter_mut().zip(&all) {
-        adapt(global, row, worked);
+        adapt(global, row, worked, harness.branch());
     }
     // A branch with no change has no plan, and counts only if no other has one.
     let rank = |listed: &&Listed| {
@@ -66,7 +66,7 @@ pub fn run(global: &Global, queue: Queue) -> Done {
 }
 
 /// The queue knows the branch of a plan that is not open or cannot be read, and why it passed one over.
-fn adapt(global: &Global, row: &mut Row, worked: &Worked) {
+fn adapt(global: &Global, row: &mut Row, worked: &Worked, branch_here: Option<&str>) {
     let is_unopened = worked.listed.outcome.as_ref().is_ok_and(|outcome| outcome.pipeline_id.is_none());
     if worked.listed.outcome.is_err() || (is_unopened && worked.listed.status() == Status::Open) {
         row.name.clone_from(&worked.branch);
@@ -75,6 +75,7 @@ fn adapt(global: &Global, row: &mut Row, worked: &Worked) {
             Err(error) if Problem::of(error).code == UNTRUSTED => {
                 format!("git switch {branch} && {}", global.command_line("run"))
             }
+            _ if branch_here == Some(&worked.branch) => global.command_line("run"),
             _ => global.command_line(&format!("queue {branch}")),
         });
     }
