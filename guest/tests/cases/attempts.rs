@@ -195,7 +195,7 @@ fn a_resume_needs_this_hold_a_persons_yes_and_its_branch() {
     = CallerRefused: only a person can ask for that, and this is an agent's shell
     = Held, code-review 0+0 next initial, launched 0
     = CallerRefused: an agent that a review started cannot start, resume or change a review
-    = ResumeInvalid: that hold belongs to the branch `work`, which is not checked out here
+    = ResumeInvalid: branch-work belongs to the branch `work`, which is not checked out here
     initial Resumed: a person resumed the hold
     initial AttemptStarted: reviewer started as reviewer
     initial ReviewResult APPROVED: approved

@@ -192,7 +192,7 @@ fn a_sandbox_is_kept_if_it_holds_lost_edits_or_a_review_timed_out() {
     > discard
     correction1 ReviewRetry: retrying; the failure cost no round
     correction1 AttemptStarted: corrector started as corrector
-    > keep 1..3
+    > keep 1..2
     correction1 AttemptFailed FAILED_TO_RUN: corrector gave no result (transient): it failed
     correction1 Hold ESSENTIAL_HOLD!: The corrector corrector failed (transient): it failed.
     = Held, code-review 1+0 next correction1, launched 3
@@ -205,7 +205,7 @@ fn a_sandbox_is_kept_if_it_holds_lost_edits_or_a_review_timed_out() {
     correction1 ReviewRetry: retrying; the failure cost no round
     correction1 AttemptStarted: corrector started as corrector
     > apply
-    > keep 1..4
+    > keep 1..3
     correction1 AttemptFailed FAILED_TO_RUN: corrector gave no result (conflict): its patch does not apply: conflict
     correction1 Hold ESSENTIAL_HOLD!: The corrector corrector finished, but its patch does not apply: conflict.
     = Held, code-review 1+0 next correction1, launched 2
