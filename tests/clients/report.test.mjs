@@ -43,7 +43,7 @@ test("a project's report", async (t) => {
   const [review, security, qa] = await plan.locator(".gate").all();
 
   await t.test("lists the plans and their gates", async () => {
-    assert.deepEqual(await texts(page, ".overview a"), ["feature branch-feature", "export"]);
+    assert.deepEqual(await texts(page, ".overview a"), ["feature", "feature (export)"]);
     assert.deepEqual(await texts(plan, "h3 .badge"), ["APPROVED", "CLOSED_WITH_TBR", "SALVAGED"]);
     assert.match(await plan.locator(".totals").textContent(), /Agent runs13Failed, at no cost in rounds3.*\$\d/);
   });

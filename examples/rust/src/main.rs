@@ -96,7 +96,15 @@ fn request(agent: &[String]) -> Result<Request> {
         setting(["provider", "agent", "command"], SettingValue::Texts(agent.into())),
         setting(["gate", "code-review", "reviewer"], SettingValue::Text("agent".into())),
     ];
-    let settings = Settings { configured, installed: vec![], spec: None, base: None, selection: None, workspace: None };
+    let settings = Settings {
+        configured,
+        installed: vec![],
+        spec: None,
+        base: None,
+        follows: None,
+        selection: None,
+        workspace: None,
+    };
     let context = Context { argument: None, running_pi: None, pidex: None };
     Ok(Request { settings, caller: Caller::Person, context, branch: None, seed, environment: env::vars().collect() })
 }

@@ -548,7 +548,7 @@ fn a_queue_does_not_go_on_without_another_machines_corrections() {
     let server = Server::ready();
     let [first, second] = fleet(&server, REJECTS_ONCE);
     for machine in [&first, &second] {
-        machine.git("switch -qC main main");
+        machine.git("switch -q main");
     }
     let cost =
         first.run("queue feature --max-cost 0.000001").expect(9, "OPEN").json["totals"]["cost_usd"].as_f64().unwrap();
