@@ -34,7 +34,9 @@ pub async fn pursue(session: &mut Session, goal: Goal, context: Context) -> Resu
     let mut outcome = reach(session, goal, context).await?;
     // The status of an unfinished plan needs nothing else of git, and is asked for often.
     let is_at_hand = !is_glance || session.worktree.present().is_some();
-    if is_at_hand && outcome.status != Status::Aborted && opening::branch_elsewhere(session).is_none() {
+    // Each correction would cost a merge, and a list may have a thousand plans whose work is past.
+    let is_past = session.call.is_overview && matches!(outcome.status, Status::Stale | Status::Superseded);
+    if is_at_hand && !is_past && outcome.status != Status::Aborted && opening::branch_elsewhere(session).is_none() {
         corrections::mark_uncommitted(session, &mut outcome.edits).await?;
     }
     if session.settings.is_disposable() {
