@@ -130,14 +130,7 @@ async fn follow_failure(
             host::sleep_until(session, at).await?;
             attempt::make(session, identity).await
         }
-        _ => Ok(holds::for_failure(
-            session,
-            identity,
-            failure.hold_kind(identity.step.role()),
-            failure,
-            identity.step.role(),
-            &provider,
-        )?),
+        _ => Ok(holds::for_failure(session, identity, failure, identity.step.role(), &provider)?),
     }
 }
 

@@ -13,20 +13,27 @@ use crate::wit::{HoldKind, Role};
 pub fn for_failure(
     session: &mut Session,
     identity: &Identity,
-    kind: HoldKind,
     failure: &Failure,
     role: Role,
     provider: &str,
 ) -> Result<()> {
-    let detail = HoldDetail {
+    record(session, identity, failure.hold_kind(role), detail_of(failure, role, provider))
+}
+
+/// Puts off a review that timed out.
+pub fn for_deferral(session: &mut Session, identity: &Identity, failure: &Failure, provider: &str) -> Result<()> {
+    record(session, identity, HoldKind::Deferred, detail_of(failure, Role::Reviewer, provider))
+}
+
+fn detail_of(failure: &Failure, role: Role, provider: &str) -> HoldDetail {
+    HoldDetail {
         reason: failure.explain(role, provider),
         reset_at: failure.reset_at,
         paths: failure.fenced.clone(),
         frees_route: failure.cause.frees_route(),
         spent_provider: failure.cause.is_limit().then(|| provider.to_owned()),
         ..HoldDetail::default()
-    };
-    record(session, identity, kind, detail)
+    }
 }
 
 /// Holds for a reason that is no agent's failure.

@@ -78,14 +78,7 @@ pub async fn adjudicate(session: &mut Session, identity: &Identity, mut report: 
         match session.dispatch(identity.gate)?.lane(Seat::Adjudicator).and_then(|lane| lane.result.clone()) {
             Some(Ok(ruling)) => report.join(ruling),
             Some(Err(failure)) if !is_aborted => {
-                return Ok(holds::for_failure(
-                    session,
-                    identity,
-                    failure.hold_kind(role),
-                    &failure,
-                    role,
-                    &provider.name,
-                )?);
+                return Ok(holds::for_failure(session, identity, &failure, role, &provider.name)?);
             }
             _ => return Err(Halt::Aborted),
         }

@@ -37,7 +37,7 @@ pub async fn choose(session: &mut Session, identity: &Identity) -> Flow<Option<R
             None if person_insists(session, gate) => return Ok(Some(provider.route())),
             None => {
                 opening::take_over(session).await?;
-                holds::for_failure(session, identity, limit.hold_kind(role), &limit, role, &provider.name)?;
+                holds::for_failure(session, identity, &limit, role, &provider.name)?;
                 return Ok(None);
             }
         }

@@ -15,7 +15,7 @@ use crate::history::event::DispatchEvent;
 use crate::history::for_a_row;
 use crate::history::row::Identity;
 use crate::text::{sha256, some_of};
-use crate::wit::{Action, ErrorCode, HoldKind, NewCommit, Reply, Role, Source, TextFile};
+use crate::wit::{Action, ErrorCode, NewCommit, Reply, Source, TextFile};
 
 pub async fn defer(session: &mut Session, identity: &Identity, failure: &Failure, provider: &str) -> Result<()> {
     let mut uncommitted = match session.dispatch(identity.gate)?.subject().cloned() {
@@ -27,7 +27,7 @@ pub async fn defer(session: &mut Session, identity: &Identity, failure: &Failure
     uncommitted.dedup();
     let reason = format!("The review gave no result: {}. The work is kept, and nothing was committed.", failure.reason);
     owed::file(session, owed::review(session, identity, ledger::DEFERRAL, reason, uncommitted)).await?;
-    holds::for_failure(session, identity, HoldKind::Deferred, failure, Role::Reviewer, provider)
+    holds::for_deferral(session, identity, failure, provider)
 }
 
 pub async fn consider(session: &mut Session, identity: &Identity, failure: &Failure) -> Result<()> {
@@ -76,7 +76,7 @@ async fn obstacle(session: &mut Session, identity: &Identity, failure: &Failure)
     let uncommitted = uncommitted(session, &subject).await?;
     let (_, bytes) = owed::ledger(session).await?.unwrap_or_default();
     let claim = Ledger::parse(&bytes)?.claim_on(&uncommitted, &owed_review(session, identity, failure));
-    Ok(claim.map(|(number, path)| format!("{path} holds edits that were left unreviewed under DW-{number}")))
+    Ok(claim.map(|(number, path)| format!("{path} holds edits that were left unreviewed under {}", ledger::id(number))))
 }
 
 /// Every step finds what a crashed session did already, so there is one commit and one entry.

@@ -1,6 +1,6 @@
 //! What to do next, as commands that lead back to this project and plan.
 
-use review_budget::wit::{Caller, Entry, Finding, FindingState, Hold, HoldKind, Outcome, PlanKind, Status, Step};
+use review_budget::wit::{Caller, Entry, Finding, FindingState, Hold, HoldKind, Outcome, PlanKind, Status};
 use review_budget::{Harness, Word};
 
 use crate::global::Global;
@@ -40,7 +40,6 @@ impl NextSteps<'_> {
     /// The one command that matters most, for a table. `may_show_hold` is false where others may read it.
     pub fn command(&self, may_show_hold: bool) -> Option<String> {
         let Self { outcome, .. } = self;
-        let has_archived = outcome.findings.iter().any(|finding| finding.state == FindingState::Archived);
         match (outcome.status, &outcome.hold) {
             _ if self.harness.caller() != Caller::Person => None,
             _ if self.is_running => Some(self.line_on_plan("log --follow")),
@@ -55,14 +54,13 @@ impl NextSteps<'_> {
             (Status::Open | Status::Aborted | Status::TbrWriteBlocked, _) if !self.is_staged() => Some(self.to_run("")),
             (Status::Stale, _) if !self.is_staged() => Some(self.to_run(" --new-plan")),
             (Status::Superseded, _) => None,
-            _ => has_archived.then(|| self.line_on_plan("findings")),
+            _ => self.has_archived().then(|| self.line_on_plan("findings")),
         }
     }
 
     fn for_status(&self) -> Vec<String> {
         let Self { outcome, .. } = self;
         let is_person = self.harness.caller() == Caller::Person;
-        let has_archived = outcome.findings.iter().any(|finding| finding.state == FindingState::Archived);
         let (findings, new_plan) = (self.global.command("findings"), format!("`{}`", self.to_run(" --new-plan")));
         let step = match (outcome.status, &outcome.hold) {
             (Status::Held | Status::Deferred | Status::Stale, _) if !is_person => {
@@ -75,7 +73,7 @@ impl NextSteps<'_> {
             (Status::Approved, _) if outcome.gates.iter().any(|gate| gate.outdated) && is_person => {
                 format!("{new_plan} has those gates review what changed since.")
             }
-            _ if outcome.is_cleared() && has_archived => {
+            _ if outcome.is_cleared() && self.has_archived() => {
                 format!("{findings} lists what was left open.")
             }
             (Status::ClosedWithTbr, _) if outcome.is_cleared() => return Vec::new(),
@@ -84,7 +82,7 @@ impl NextSteps<'_> {
                 let successor = quoted(outcome.about.successor.as_deref().unwrap_or_default());
                 format!("{} shows its successor.", self.global.command(&format!("status --plan {successor}")))
             }
-            (Status::Salvaged, _) if is_person && !has_archived => return Vec::new(),
+            (Status::Salvaged, _) if is_person && !self.has_archived() => return Vec::new(),
             (Status::ClosedWithTbr, _) if is_person && outcome.about.kind == PlanKind::Owed => {
                 format!("{findings} lists what it found, and {} has one corrected.", self.global.command("fix ID"))
             }
@@ -127,6 +125,10 @@ impl NextSteps<'_> {
         vec![step]
     }
 
+    fn has_archived(&self) -> bool {
+        self.outcome.findings.iter().any(|finding| finding.state == FindingState::Archived)
+    }
+
     fn is_staged(&self) -> bool {
         self.outcome.about.kind == PlanKind::Staged
     }
@@ -157,7 +159,7 @@ impl NextSteps<'_> {
         others.retain(|agent| agent != spent);
         let (first, installed) = (others.first()?, others.join(", "));
         let Some(step) = hold.step else { return Some(format!("Also installed: {installed}.")) };
-        let role = if matches!(step, Step::Correction1 | Step::Correction2) { "corrector" } else { "reviewer" };
+        let role = if step.is_correction() { "corrector" } else { "reviewer" };
         let command = self.on_its_branch(self.line_on_plan(&format!("run --new-plan --{role} {first}")));
         Some(format!(
             "Also installed: {installed}. `{command}` moves the work to one, with a new budget; a list as `{role}` does so by itself."

@@ -82,10 +82,10 @@ pub fn plans(repository: &Repository) -> Result<Vec<String>> {
 pub fn of_plan(repository: &Repository, first_plan: &str) -> Result<(Vec<Witness>, Listing)> {
     let prefix = format!("refs/review-budget/{first_plan}/");
     let listing = Listing::take_with(repository, &[&prefix])?;
-    let pin = |name: &str| {
+    let named = |name: &str| {
         let (place, head) = name.strip_prefix(&prefix)?.split_once('/')?;
         let (rows, hash) = head.split_once('-')?;
         Some(Witness { place: place.parse().ok()?, head: Head { rows: rows.parse().ok()?, hash: hash.to_owned() } })
     };
-    Ok((listing.below(&prefix).filter_map(|witness| pin(&witness.name)).collect(), listing))
+    Ok((listing.below(&prefix).filter_map(|witness| named(&witness.name)).collect(), listing))
 }

@@ -23,15 +23,18 @@ impl Ceilings {
 
     /// Then no session would start a dispatch, and none needs a worktree.
     pub fn are_reached(&self) -> bool {
-        self.spend(0.0).is_some_and(|funds| funds <= 0.0)
+        self.funds_usd().is_some_and(|funds| funds <= 0.0)
             || self.until_unix_ms.is_some_and(|until| until <= utc_now().unix_ms)
     }
 
-    /// Returns what is left.
-    pub fn spend(&self, cost_usd: f64) -> Option<f64> {
+    pub fn spend(&self, cost_usd: f64) {
         let mut funds = self.funds_usd.lock().unwrap_or_else(PoisonError::into_inner);
         *funds = funds.map(|funds| funds - cost_usd);
-        *funds
+    }
+
+    /// What is left.
+    fn funds_usd(&self) -> Option<f64> {
+        *self.funds_usd.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -49,7 +52,7 @@ pub fn current(project: &Project) -> Outlook {
     };
     Outlook {
         limits: durable::names_in(&folder).unwrap_or_default().into_iter().filter_map(read).collect(),
-        funds_usd: project.ceilings.as_ref().and_then(|ceilings| ceilings.spend(0.0)),
+        funds_usd: project.ceilings.as_ref().and_then(|ceilings| ceilings.funds_usd()),
         until: project.ceilings.as_ref().and_then(|ceilings| ceilings.until_unix_ms),
     }
 }

@@ -113,10 +113,16 @@ impl Finding {
     }
 }
 
+impl Step {
+    pub fn is_correction(self) -> bool {
+        matches!(self, Self::Correction1 | Self::Correction2)
+    }
+}
+
 impl Outcome {
     /// The gate whose next step is a correction.
     pub fn correction_due(&self) -> Option<Gate> {
-        let is_due = |gate: &&GateReport| matches!(gate.next, Some(Step::Correction1 | Step::Correction2));
+        let is_due = |gate: &&GateReport| gate.next.is_some_and(Step::is_correction);
         self.gates.iter().find(is_due).map(|gate| gate.gate)
     }
 
